@@ -1,0 +1,66 @@
+"""A small matrix R with RᵀR = AᵀA: by Cholesky where that is provably accurate, else by QR."""
+
+import operator
+from functools import partial
+
+import numpy as np
+from scipy.linalg import lapack, solve_triangular
+
+from nnduality._blocks import block_height
+from nnduality._checks import Array
+from nnduality._survey import Units
+from nnduality._tall import Tall
+
+_MAX_CONDITION = 2e6  # of the scaled Gram matrix: Cholesky loses up to eps times this
+_NULL_PIVOT = 1e-11  # below this, the Gram matrix cannot tell a column from a dependent one
+_NULL_RESIDUAL = 1e-12  # of a dependent column, relative to its length, measured on A itself
+
+
+def cholesky_factor(tall: Tall, gram: Array, live: Array, rtol: float) -> Array | None:
+    """Factor the live columns of the Gram matrix, or return None if digits would be lost."""
+    lengths = np.sqrt(gram.diagonal()[live])
+    # A unit diagonal takes the units of the columns out of the condition number.
+    scaled = gram[np.ix_(live, live)] / lengths / lengths[:, None]
+    packed, pivots, rank, _ = lapack.dpstrf(scaled, tol=_NULL_PIVOT)
+    order = pivots - 1
+    factor = np.triu(packed[:rank])
+    head, tail = factor[:, :rank], factor[:, rank:]
+    reciprocal, _ = lapack.dpocon(head, np.linalg.norm(scaled, 1))
+    if not reciprocal * _MAX_CONDITION >= 1:
+        return None
+    if rank < len(live):
+        null = np.vstack([-solve_triangular(head, tail), np.eye(len(live) - rank)])
+        if not _is_null(tall, null, live[order], lengths[order], rtol):
+            return None
+    return factor[:, np.argsort(order)] * lengths
+
+
+def _is_null(tall: Tall, null: Array, columns: Array, lengths: Array, rtol: float) -> bool:
+    """Check against A that the directions which its Gram matrix calls null really are."""
+    used = abs(null).max(axis=1) > 1e-10  # usually a handful of columns; the rest is rounding
+    vectors = null[used] / lengths[used, None]
+    work = partial(_squared_image, units=tall.units, columns=columns[used], vectors=vectors)
+    height = block_height(tall.width) * (8 if tall.units.is_bytes and used.sum() < 64 else 1)
+    residuals = np.sqrt(tall.fold("null directions", work, operator.add, height))
+    dropped = np.linalg.norm(residuals * lengths[-null.shape[1] :])
+    return bool(residuals.max() <= _NULL_RESIDUAL and dropped <= rtol * lengths.max())
+
+
+def _squared_image(raw: Array, start: int, units: Units, columns: Array, vectors: Array) -> Array:
+    return np.square(units.apply(raw, start, columns) @ vectors).sum(axis=0)
+
+
+def qr_factor(tall: Tall, live: Array) -> Array:
+    """Factor the live columns of A by Householder QR, a block at a time."""
+    height = max(block_height(tall.width), 3 * len(live))
+    work = partial(_triangle, units=tall.units, live=live)
+    return tall.fold("QR", work, _stack_triangles, height)
+
+
+def _triangle(raw: Array, start: int, units: Units, live: Array) -> Array:
+    triangle = np.linalg.qr(units.apply(raw, start, live), mode="r")
+    return np.pad(triangle, ((0, len(live) - len(triangle)), (0, 0)))
+
+
+def _stack_triangles(a: Array, b: Array) -> Array:
+    return lapack.dtpqrt(len(a), min(32, len(a)), a, b)[0]

@@ -1,0 +1,155 @@
+"""The hot loops. Each is serial, releases the GIL, and fills arrays that its caller made.
+
+They share one file because Numba's cache does not notice a change to a callee in another.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import numba
+import numpy as np
+from llvmlite import ir
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+from nnduality._checks import Array
+
+PANEL = 16  # directions whitened at a time: their sums fit in registers, their weights in cache
+
+
+def _kernel(function: Callable[..., Any]) -> Callable[..., Any]:
+    # These flags let sums be vectorised and fused, and leave NaN and inf their meaning.
+    options: dict[str, Any] = {"nogil": True, "fastmath": {"reassoc", "contract"}}
+    try:
+        return numba.njit(cache=True, **options)(function)
+    except RuntimeError:  # no folder is writable
+        return numba.njit(**options)(function)
+
+
+def read_only(array: Array) -> Array:
+    """A read-only view, so that Numba compiles one version of a kernel and not two."""
+    view = array.view()
+    view.flags.writeable = False
+    return view
+
+
+@_kernel
+def add_moments(whitened: Array, weights: Array, sums: Array, fourth: Array) -> None:
+    """Add the squares of each whitened row, under three weightings, and each column's z^4.
+
+    With the weights 1, λ⁴ and λ², a row's sums are its leverage, x G xᵀ and x xᵀ.
+    """
+    for row in range(whitened.shape[0]):
+        leverage = training = euclidean = 0.0
+        for i in range(whitened.shape[1]):
+            square = whitened[row, i] * whitened[row, i]
+            leverage += weights[0, i] * square
+            training += weights[1, i] * square
+            euclidean += weights[2, i] * square
+            fourth[i] += square * square
+        sums[row, 0] += leverage
+        sums[row, 1] += training
+        sums[row, 2] += euclidean
+
+
+@_kernel
+def list_nonzeros(block: Array, starts: Array, columns: Array, values: Array) -> None:
+    """List the non-zero entries row by row, as a CSR matrix does."""
+    k = np.uint64(0)
+    for row in range(block.shape[0]):
+        starts[row] = k
+        for j in range(block.shape[1]):
+            columns[k] = j  # always write, and advance only on a non-zero: no branch to mispredict
+            values[k] = block[row, j]
+            k += np.uint64(block[row, j] != 0)
+    starts[block.shape[0]] = k
+
+
+@intrinsic
+def _combine_rows(
+    _: Any, start: Any, stop: Any, columns: Any, values: Any, panel: Any, out: Any
+) -> Any:
+    """``out += sum(values[k] * panel[columns[k]] for k in range(start, stop))``.
+
+    Numba has no vector type, and its own loop would store the running sum after every term.
+    Here the sum is one LLVM vector, which stays in registers on any processor.
+    """
+
+    def emit(context: Any, ops: Any, signature: Any, args: Any) -> None:
+        vector = ir.VectorType(ir.DoubleType(), PANEL)
+        first_lane = ir.Constant(ir.VectorType(ir.IntType(32), PANEL), None)
+        columns, values, panel, out = (
+            context.make_array(kind)(context, ops, array).data
+            for kind, array in zip(signature.args[2:], args[2:])
+        )
+        panel, out = (ops.bitcast(data, vector.as_pointer()) for data in (panel, out))
+        total = cgutils.alloca_once_value(ops, ops.load(out, align=8))
+        with cgutils.for_range(ops, args[1], start=args[0]) as k:
+            column, value = (ops.load(ops.gep(data, [k.index])) for data in (columns, values))
+            lanes = ops.insert_element(ir.Constant(vector, None), value, ir.IntType(32)(0))
+            factor = ops.shuffle_vector(lanes, lanes, first_lane)
+            row = ops.load(ops.gep(panel, [column]), align=8)
+            term = ops.fmul(factor, row, flags=["contract"])
+            ops.store(ops.fadd(ops.load(total), term, flags=["contract"]), total)
+        ops.store(ops.load(total), out, align=8)
+
+    return numba.void(start, stop, columns, values, panel, out), emit
+
+
+@_kernel
+def add_sparse_moments(
+    starts: Array,
+    columns: Array,
+    values: Array,
+    panels: Array,
+    bias: Array,
+    weights: Array,
+    sums: Array,
+    fourth: Array,
+) -> None:
+    """Whiten the listed rows one panel of W Λ⁻¹ at a time, and add their moments."""
+    whitened = np.empty((sums.shape[0], PANEL))
+    for p in range(panels.shape[0]):
+        panel = panels[p]
+        for row in range(sums.shape[0]):
+            for i in range(PANEL):
+                whitened[row, i] = bias[p, i]
+            _combine_rows(  # type: ignore[call-arg]
+                starts[row], starts[row + 1], columns, values, panel, whitened[row]
+            )
+        add_moments(whitened, weights[p], sums, fourth[p])
+
+
+@_kernel
+def gather_bytes(block: Array, index: Array, out: Array) -> None:
+    """Copy the columns ``index`` of a block of bytes, less 128, to ``out``."""
+    for row in range(block.shape[0]):
+        for j in range(len(index)):
+            out[row, j] = np.int32(block[row, index[j]]) - 128
+
+
+@_kernel
+def unshift(shifted_gram: Array, correction: Array, out: Array) -> None:
+    """Recover the Gram matrix of bytes from that of the bytes less 128."""
+    for i in range(out.shape[0]):
+        for j in range(out.shape[1]):
+            out[i, j] = shifted_gram[i, j] + correction[i] + correction[j]
+
+
+@_kernel
+def squared_overlaps(gram: Array, out: Array) -> None:
+    """Sum the squares of each row of a Gram matrix, leaving out the diagonal (7.1)."""
+    for row in range(gram.shape[0]):
+        total = 0.0
+        for other in range(gram.shape[1]):
+            if other != row:
+                total += gram[row, other] * gram[row, other]
+        out[row] = total
+
+
+@_kernel
+def add_submatrix(total: Array, index: Array, part: Array) -> None:
+    """Add ``part`` to the rows and columns ``index`` of ``total``."""
+    for i in range(len(index)):
+        for j in range(len(index)):
+            total[index[i], index[j]] += part[i, j]

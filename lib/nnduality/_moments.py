@@ -1,0 +1,113 @@
+"""Leverage, fourth moments and the two terms of the energy, from one pass over the rows."""
+
+import operator
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from nnduality import _kernels
+from nnduality._checks import Array
+from nnduality._kernels import PANEL
+from nnduality._survey import Units
+from nnduality._tall import Tall
+
+_SPARSE = 0.35  # the share of non-zero entries below which skipping zeros beats BLAS
+
+Part = tuple[list[Array], Array]  # each block's sums per row, and the sums of z^4
+
+
+@dataclass(frozen=True)
+class Moments:
+    """What the pass gives, in working units."""
+
+    leverage: Array
+    fourth: Array
+    overlaps: Array  # x G xᵀ - (x xᵀ)², the squared overlaps with all other rows
+    norms: Array  # x xᵀ
+
+
+def of_columns(vectors: Array, gram: Array) -> Moments:
+    """The moments of A's columns, whose whitened form and Gram matrix are both at hand."""
+    sums, fourth = np.zeros((len(vectors), 3)), np.zeros(vectors.shape[1])
+    _kernels.add_moments(np.array(vectors, order="C"), np.ones((3, len(fourth))), sums, fourth)
+    overlaps = np.empty(len(gram))
+    _kernels.squared_overlaps(gram, overlaps)
+    return Moments(np.minimum(sums[:, 0], 1.0), len(gram) * fourth, overlaps, gram.diagonal())
+
+
+def of_rows(tall: Tall, values: Array, whitening: Array, rank: int, whole: bool) -> Moments:
+    """The moments of A's rows. ``whole`` says that the directions given span all of A."""
+    weights = np.array([np.arange(len(values)) < rank, values**4, values**2])
+    work = _Whitener(tall.units, whitening, weights)
+    blocks, fourth = tall.fold("moments", work, _merge)
+    leverage, training, norms = np.concatenate(blocks).T
+    overlaps = np.maximum(training - norms**2, 0.0)
+    # A row that dwarfs the rest loses its overlaps in that subtraction. Its leverage is
+    # nearly 1, so there are at most about M such rows, and they can be summed directly.
+    lonely = np.flatnonzero(overlaps < 1e-5 * norms**2)
+    if whole and len(lonely):
+        rows = np.vstack([tall.rows(i, i + 1) for i in lonely])
+        direct = partial(_overlaps_with, units=tall.units, rows=rows, index=lonely)
+        overlaps[lonely] = tall.fold("overlaps", direct, operator.add)
+    return Moments(np.minimum(leverage, 1.0), tall.length * fourth[:rank], overlaps, norms)
+
+
+class _Whitener:
+    """Whitens one block, by the route that suits its density, and reduces it while in cache."""
+
+    def __init__(self, units: Units, whitening: Array, weights: Array) -> None:
+        self.units, self.weights = units, weights
+        self.whitening = np.ascontiguousarray(whitening)
+        # Skipping zeros leaves the mean to be removed afterwards, which is safe only for bytes.
+        self.may_skip = whitening.shape[1] >= PANEL and (
+            units.keeps_bytes or units.centring is None
+        )
+        if self.may_skip:
+            bias = np.zeros((1, whitening.shape[1]))
+            if units.centring is not None:
+                bias -= (units.centring.origin + units.centring.offset) @ whitening
+            self.panels = (_in_panels(whitening), _in_panels(bias)[:, 0], _in_panels(weights))
+
+    def __call__(self, raw: Array, start: int) -> Part:
+        sums, directions = np.zeros((len(raw), 3)), self.weights.shape[1]
+        probe = raw[::16]
+        if self.may_skip and np.count_nonzero(probe) < _SPARSE * probe.size:
+            fourth = np.zeros((len(self.panels[0]), PANEL))
+            _kernels.add_sparse_moments(*self._nonzeros(raw, start), *self.panels, sums, fourth)
+        else:
+            fourth = np.zeros(directions)
+            whitened = self.units.apply(raw, start) @ self.whitening
+            _kernels.add_moments(whitened, self.weights, sums, fourth)
+        return [sums], fourth.ravel()[:directions]
+
+    def _nonzeros(self, raw: Array, start: int) -> tuple[Array, Array, Array]:
+        if self.units.keeps_bytes:
+            block = np.ascontiguousarray(raw, dtype=np.uint8)
+        else:
+            block = np.ascontiguousarray(self.units.apply(raw, start))
+        room = block.size + 1  # pages that are never written are never allocated
+        listed = np.empty(len(block) + 1, np.int64), np.empty(room, np.int32), np.empty(room)
+        _kernels.list_nonzeros(_kernels.read_only(block), *listed)
+        return listed
+
+
+def _in_panels(matrix: Array) -> Array:
+    """Cut a matrix into contiguous, zero-padded panels of columns, aligned to cache lines."""
+    padded = np.pad(matrix, ((0, 0), (0, -matrix.shape[1] % PANEL)))
+    memory = np.empty(padded.size + 8)
+    skip = -memory.ctypes.data % 64 // 8
+    panels = memory[skip : skip + padded.size].reshape(-1, len(matrix), PANEL)
+    panels[:] = padded.reshape(len(matrix), -1, PANEL).swapaxes(0, 1)
+    return panels
+
+
+def _merge(a: Part, b: Part) -> Part:
+    a[0].extend(b[0])
+    return a[0], a[1] + b[1]
+
+
+def _overlaps_with(raw: Array, start: int, units: Units, rows: Array, index: Array) -> Array:
+    overlaps = units.apply(raw, start) @ rows.T
+    overlaps[np.arange(start, start + len(raw))[:, None] == index] = 0.0
+    return np.square(overlaps).sum(axis=0)

@@ -1,0 +1,109 @@
+"""Tables are parsed by pandas. This module chooses its options, and refuses doubtful results."""
+
+import codecs
+import io
+import re
+import warnings
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+_SEPARATORS = ["\t", ";", "|", ",", r"\s+"]  # rarest first, so that 1,5;2,5 splits at the ;
+_NUMBER = re.compile(r"\s*([-+]?(\d[\d.,]*|[.,]\d+)([eE][-+]?\d+)?|-?inf|nan)\s*", re.IGNORECASE)
+_ADVICE = "Tell load_matrix the layout, with sep=, skiprows=, header= or encoding=."
+
+
+def read_table(path: Path, head: bytes, options: dict[str, Any]) -> pd.DataFrame:
+    """Read the table whose first bytes, after any gunzip, are ``head``."""
+    if head.startswith(b"PAR1"):
+        return pd.read_parquet(path, **options)
+    if path.suffix.lower() in (".xlsx", ".xls", ".ods"):
+        return pd.read_excel(path, **options)
+    if "delimiter" in options:
+        options = {"sep" if name == "delimiter" else name: v for name, v in options.items()}
+    chosen = {"encoding": _encoding(head), "float_precision": "round_trip"} | options
+    text = head.decode(chosen["encoding"], errors="replace").lstrip("\ufeff")
+    if not text.strip():
+        raise ValueError(f"{path} is empty.")
+    if "\0" in text:
+        raise ValueError(
+            f"{path} is not text, IDX, .npy, Parquet or Excel. Save it as one of those."
+        )
+    with path.open("rb") as file:
+        chosen.setdefault("compression", "gzip" if file.read(2) == b"\x1f\x8b" else None)
+    chosen = _layout(text, chosen, path) | chosen
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("error", pd.errors.ParserWarning)  # it warns as it drops data
+            table = pd.read_csv(path, low_memory=False, **chosen)
+    except (ValueError, EOFError, pd.errors.ParserWarning) as error:
+        raise ValueError(
+            f"{path} could not be read as a table: {str(error).strip()}. {_ADVICE}"
+        ) from error
+    return _tidy(table, path, options)
+
+
+def _encoding(head: bytes) -> str:
+    if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return "utf-16"
+    try:
+        codecs.getincrementaldecoder("utf-8")().decode(head)
+    except UnicodeDecodeError:
+        return "cp1252"
+    return "utf-8-sig"
+
+
+def _layout(text: str, given: dict[str, Any], path: Path) -> dict[str, Any]:
+    """Guess the separator, and whether there is a header or a column of row names."""
+    passed = {k: v for k, v in given.items() if k in ("skiprows", "comment", "quotechar")}
+    for sep in [given["sep"]] if "sep" in given else _SEPARATORS:
+        try:
+            rows = pd.read_csv(
+                io.StringIO(text, newline=None), sep=sep, header=None, nrows=1, dtype=str,
+                keep_default_na=False, **passed,
+            )  # fmt: skip
+        except ValueError as error:
+            raise ValueError(f"{path} could not be read as a table: {error}. {_ADVICE}") from error
+        first = [cell.strip() for cell in rows.iloc[0]]
+        if len(first) > 1:
+            break
+    else:
+        sep = given.get("sep", ",")
+    layout: dict[str, Any] = {"sep": sep, "index_col": False, "skipinitialspace": sep != "\t"}
+    if "header" in given or "names" in given:
+        return layout
+    numeric = [bool(_NUMBER.fullmatch(cell)) for cell in first if cell]
+    counting = [cell for cell in first if cell] == [str(i) for i in range(len(numeric))]
+    if first[0] == "" and len(first) > 1 and (counting or not any(numeric)):
+        return layout | {"index_col": 0}  # as DataFrame.to_csv and R write their row names
+    if any(numeric) and (not all(numeric) or (counting and len(first) > 1)):
+        raise ValueError(
+            f"The first row of {path}, {first[:5]}, could be a header or data. Pass header=0 if it "
+            "names the columns, or header=None if it is an observation. To pass over lines above "
+            "the table, use skiprows=."
+        )
+    return layout | {"header": None if all(numeric) else 0}
+
+
+def _tidy(table: pd.DataFrame, path: Path, given: dict[str, Any]) -> pd.DataFrame:
+    # Spreadsheets pad their exports with empty, unnamed columns.
+    padding = [c for c in table if str(c).startswith("Unnamed: ") and table[c].isna().all()]
+    table = table.drop(columns=padding)
+    if table.empty:
+        raise ValueError(f"{path} has no rows of data. {_ADVICE}")
+    text = [c for c, dtype in table.dtypes.items() if dtype.kind == "O"]
+    for name in text:
+        cells = table[name].dropna().astype(str)
+        if len(cells) and cells.str.fullmatch(_NUMBER).all() and cells.str.contains(",").any():
+            raise ValueError(
+                f"Column '{name}' of {path} has numbers with commas, such as "
+                f"{cells[cells.str.contains(',')].iloc[0]!r}. Pass decimal=',' or thousands=','."
+            )
+    first = table.columns[0]
+    if text == [first] and table.shape[1] > 1 and "index_col" not in given:
+        names = table[first]
+        # One number in it, and it may be a measurement with a typing error instead.
+        if names.notna().all() and not names.astype(str).str.fullmatch(_NUMBER).any():
+            return table.set_index(first)
+    return table

@@ -1,0 +1,209 @@
+"""The training set: one matrix, seen from the side of its rows or, as the dual, its columns."""
+
+import copy
+from collections.abc import Callable
+from numbers import Real
+from typing import Any, Literal
+
+import numpy as np
+
+from nnduality._bases import ImpliedBasis, StoredBasis
+from nnduality._checks import MAX_SIDE, Array, representable, room_for, within_rank
+from nnduality._decomposition import Decomposition
+from nnduality._matrix import as_matrix
+from nnduality._moments import Moments
+from nnduality._queries import map_rows
+from nnduality._tall import Tall
+
+
+class TrainingSet:
+    """A training matrix X = V Λ Wᵀ, with P observations as rows and N observables as columns.
+
+    Results are computed when first asked for, in float64, and returned as fresh arrays. X is
+    read a block at a time and is neither copied nor changed, so do not change it either while
+    the set is in use. G⁺ is the pseudo-inverse of G = XᵀX, and M is the rank.
+
+    Parameters
+    ----------
+    X
+        A list of rows, a real or boolean array, a memory map, a DataFrame, a SciPy sparse
+        matrix or a Dask array. min(P, N) may be at most 20,000.
+    center
+        Subtract each column's mean from X, and from every row Q that is passed in later.
+        A column that is constant up to float64 rounding becomes exactly zero.
+    rtol
+        Singular values up to ``rtol`` times the largest do not count toward the rank. The
+        default is max(P, N) times the float64 epsilon, whatever the type of X.
+    progress
+        Show a progress bar for each pass over X.
+    """
+
+    def __init__(
+        self, X: Any, center: bool = False, rtol: float | None = None, *, progress: bool = False
+    ) -> None:
+        if not isinstance(center, bool | np.bool_):
+            raise TypeError(f"center must be True or False, got {center!r}.")
+        if rtol is not None and not (isinstance(rtol, Real) and 0 <= rtol < 1):
+            raise ValueError(f"rtol must be None or a number in [0, 1), got {rtol!r}.")
+        matrix = as_matrix(X, "X")
+        self._svd = Decomposition(Tall(matrix, bool(center), progress), rtol)
+        self._names = (matrix.row_names, matrix.column_names)
+        self._is_dual = False
+        self._n: int | None = None
+        self._twin: TrainingSet | None = None
+
+    def __repr__(self) -> str:
+        rows, columns = self.shape
+        facts = [f"P={rows:,} observations", f"N={columns:,} observables"]
+        if self._svd.is_solved:  # a repr must not start a long computation
+            facts.append(f"rank {self.rank:,}")
+        flags = {
+            "centred": self._svd.tall.units.centring is not None,
+            "truncated": self._n is not None,
+            "dual": self._is_dual,
+        }
+        return f"TrainingSet({', '.join(facts + [word for word, on in flags.items() if on])})"
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        """(P, N)."""
+        length, width = self._svd.tall.length, self._svd.tall.width
+        return (length, width) if self._rows_are_long else (width, length)
+
+    @property
+    def observation_names(self) -> Any:
+        """The index of the DataFrame given as X, or None."""
+        return self._names[self._is_dual]
+
+    @property
+    def observable_names(self) -> Any:
+        """The columns of the DataFrame given as X, or None."""
+        return self._names[not self._is_dual]
+
+    @property
+    def rank(self) -> int:
+        """M, the number of singular values above ``rtol`` times the largest."""
+        return self._n or self._svd.spectrum.rank
+
+    @property
+    def singular_values(self) -> Array:
+        """λ, shape (M,), in descending order."""
+        return self._rescale("The singular values", self._svd.spectrum.values[: self.rank], 1)
+
+    @property
+    def eigen_observations(self) -> Array:
+        """W, shape (N, M). In each column the entry of largest magnitude is positive.
+
+        The dual takes its signs from the original set, so that its W is the original's V.
+        """
+        room_for("W", (self.shape[1], self.rank), "Keep fewer directions with truncate(n).")
+        return self._basis.vectors()
+
+    @property
+    def eigen_observables(self) -> Array:
+        """V, shape (P, M). It is built anew on each use, so keep it if you need it twice."""
+        room_for("V", (self.shape[0], self.rank), "Keep fewer directions with truncate(n).")
+        return self.dual._basis.vectors()
+
+    @property
+    def dual(self) -> "TrainingSet":
+        """The training set of Xᵀ (after any centring), which shares this one's decomposition."""
+        if self._twin is not None:
+            return self._twin
+        dual = copy.copy(self)
+        dual._is_dual, dual._twin = not self._is_dual, self
+        return dual
+
+    def truncate(self, n: int) -> "TrainingSet":
+        """The training set of X̂, the best approximation to X of rank ``n`` (9.20)."""
+        truncated = copy.copy(self)
+        truncated._n, truncated._twin = within_rank("n", n, self.rank), None
+        return truncated
+
+    def gram(self) -> Array:
+        """G = XᵀX, shape (N, N) (3.15). G′ is ``dual.gram()``. N may be at most 20,000."""
+        side = self.shape[1]
+        remedy = "Take a subset; projection_diagonal() and energies() need no such matrix."
+        room_for("The Gram matrix", (side, side), remedy, MAX_SIDE**2)
+        gram = self._svd.gram if self._rows_are_long else self._svd.long_gram
+        return self._rescale("The Gram matrix", gram(self._n), 2)
+
+    def projection_diagonal(self) -> Array:
+        """P′μμ = x G⁺ xᵀ, the leverage of each observation, shape (P,) (3.36)."""
+        return self._moments.leverage.copy()
+
+    def fourth_moments(self) -> Array:
+        """P Σμ V⁴μi for each eigen-observable, shape (M,). Gaussian data gives 3 (Figure 24)."""
+        return self._moments.fourth.copy()
+
+    def energies(
+        self, metric: Literal["training", "conjugate"] = "training", *, ferromagnetic: bool = True
+    ) -> Array:
+        """The energy of each observation, shape (P,).
+
+        Parameters
+        ----------
+        metric
+            ``"training"`` gives −½(x G xᵀ − (x xᵀ)²) (7.1). ``"conjugate"`` has G⁺ in place of
+            G (7.4), as printed in the paper: its sign depends on the scale of X.
+        ferromagnetic
+            False flips the sign, which gives (7.9) and (7.10).
+        """
+        if metric == "training":
+            twice = self._rescale("The energies", self._moments.overlaps, 4)
+        elif metric == "conjugate":
+            loops = self._rescale("The energies", self._moments.norms**2, 4)
+            twice = self._moments.leverage - loops
+        else:
+            raise ValueError(f"metric must be 'training' or 'conjugate', got {metric!r}.")
+        return twice * (-0.5 if ferromagnetic else 0.5)
+
+    def whiten(self, Q: Any) -> Array:
+        """Q W Λ⁻¹, shape (rows of Q, M) (4.11). Here and below, Q may also be one 1-D row."""
+        return self._map(Q, self._whiten, self.rank)
+
+    def conjugate(self, Q: Any) -> Array:
+        """Q G⁺, the conjugate of each row of Q (3.20)."""
+        values = self.singular_values
+        return self._map(Q, lambda q: self._basis.combine(self._whiten(q) / values), self.shape[1])
+
+    def conjugate_norms(self, Q: Any) -> Array:
+        """q G⁺ qᵀ, the squared conjugate norm of each row of Q (3.51).
+
+        It is blind to the part of a row that lies outside the training space: see `residual`.
+        """
+        return self._map(Q, lambda q: np.square(self._whiten(q)).sum(axis=1), None)
+
+    def residual(self, Q: Any) -> Array:
+        """Q − Q W Wᵀ, the part of each row of Q outside the training space (3.43)."""
+        return self._map(Q, self._residual, self.shape[1])
+
+    def residual_norms(self, Q: Any) -> Array:
+        """The squared Euclidean norm of each row's `residual`."""
+        return self._map(Q, lambda q: np.square(self._residual(q)).sum(axis=1), None)
+
+    @property
+    def _rows_are_long(self) -> bool:
+        return self._svd.tall.units.wide == self._is_dual
+
+    @property
+    def _basis(self) -> StoredBasis | ImpliedBasis:
+        return self._svd.basis(self.rank, long=not self._rows_are_long)
+
+    @property
+    def _moments(self) -> Moments:
+        return self._svd.moments(self._n, self._rows_are_long)
+
+    def _whiten(self, rows: Array) -> Array:
+        return self._basis.coordinates(rows) / self.singular_values
+
+    def _residual(self, rows: Array) -> Array:
+        return rows - self._basis.combine(self._basis.coordinates(rows))
+
+    def _map(self, Q: Any, function: Callable[[Array], Array], width: int | None) -> Array:
+        centring = None if self._is_dual else self._svd.tall.units.centring
+        return map_rows(Q, function, width, self.shape[1], self.observable_names, centring)
+
+    def _rescale(self, what: str, working: Array, power: int) -> Array:
+        with np.errstate(over="ignore"):
+            return representable(what, np.ldexp(working, power * self._svd.tall.units.exponent))
