@@ -1,0 +1,211 @@
+"""The core architecture of Figure 30, as an auto-encoder and as a classifier."""
+
+from collections.abc import Sequence
+from typing import Any, Self
+
+import numpy as np
+from scipy.special import log_softmax, softmax
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import check_random_state
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from nnduality._checks import Array, count, positive, representable
+from nnduality.networks._backprop import ACTIVATIONS, backward, build, forward, train
+from nnduality.networks._base import Coder, dense
+
+_FLOATS = [np.float64, np.float32]
+
+
+class Autoencoder(Coder):
+    """A non-linear auto-encoder, trained on squared error by back-propagation and Adam.
+
+    It expects entries of about unit size, and trains in float32 if X is float32. Training runs
+    for ``n_epochs``, with no test for convergence.
+
+    Parameters
+    ----------
+    n_components
+        The size of the latent layer.
+    hidden
+        The sizes of the encoder's layers, which the decoder mirrors. One size gives the five
+        layers of Figure 30, and ``()`` the shallow auto-encoder.
+    activation, output
+        ``"tanh"``, ``"logistic"`` or ``"identity"``, for the inner layers and for the last.
+    tied
+        Tied weights: the decoder uses the encoder's matrices, transposed.
+    passes
+        Tied layers: feed the output back in, and take the error after this many passes.
+    noise
+        Denoising: the standard deviation of Gaussian noise added to the input in training.
+    sparsity, contraction
+        The weights of the penalties ‖y‖₁ and ‖∂y/∂x‖². The second needs ``hidden=()``.
+    step_size, n_epochs, batch_size, random_state, progress
+        Adam's first step, which falls linearly to zero; the rest as for `RBM`.
+
+    Attributes
+    ----------
+    parameters_
+        The weights and biases, in order from the input. Tied weights appear once.
+    history_
+        ``"loss"``: the mean loss per observation, at the start and during each epoch.
+    """
+
+    def __init__(
+        self,
+        n_components: int = 2,
+        *,
+        hidden: Sequence[int] = (128,),
+        activation: str = "tanh",
+        output: str = "identity",
+        tied: bool = False,
+        passes: int = 1,
+        noise: float = 0.0,
+        sparsity: float = 0.0,
+        contraction: float = 0.0,
+        step_size: float = 0.003,
+        n_epochs: int = 20,
+        batch_size: int = 100,
+        random_state: Any = 0,
+        progress: bool = False,
+    ) -> None:
+        self.n_components = n_components
+        self.hidden = hidden
+        self.activation = activation
+        self.output = output
+        self.tied = tied
+        self.passes = passes
+        self.noise = noise
+        self.sparsity = sparsity
+        self.contraction = contraction
+        self.step_size = step_size
+        self.n_epochs = n_epochs
+        self.batch_size = batch_size
+        self.random_state = random_state
+        self.progress = progress
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Train from a fresh start. ``y`` is ignored."""
+        count("passes", self.passes)
+        for name in ("noise", "sparsity", "contraction"):
+            if getattr(self, name) != 0:
+                positive(name, getattr(self, name))
+        if self.contraction and len(self.hidden):
+            raise ValueError("contraction is for the shallow auto-encoder only. Set hidden=().")
+        X = dense(self._observations(X, fitting=True, dtype=_FLOATS))
+        rng = check_random_state(self.random_state)
+        sizes = [X.shape[1], *self.hidden, self.n_components, *self.hidden[::-1], X.shape[1]]
+        activations = [self.activation] * (len(sizes) - 2) + [self.output]
+        self._layers, self.parameters_ = build(sizes, activations, self.tied, rng, X.dtype)
+        self._depth = len(self.hidden) + 1
+        noise = np.random.default_rng(rng.randint(2**31 - 1))
+        losses = train(self, lambda rows: self._objective(X[rows], noise), len(X), rng)
+        self.history_ = {"loss": losses}
+        self._n_features_out = self.n_components
+        return self
+
+    def transform(self, X: Any) -> Array:
+        """The latent layer."""
+        X = dense(self._observations(X))
+        return representable(
+            "The codes", forward(self._layers[: self._depth], self.parameters_, X)[-1]
+        )
+
+    def inverse_transform(self, X: Any) -> Array:
+        """The output from a latent layer. With tied layers, it goes round the remaining passes."""
+        codes = self._codes(X)
+        layers = (self._layers * self.passes)[self._depth :]
+        return representable("The reconstruction", forward(layers, self.parameters_, codes)[-1])
+
+    def loss_and_gradient(self, X: Any, random_state: int = 0) -> tuple[float, list[Array]]:
+        """The mean loss on X with its penalties, and its gradient in each of ``parameters_``."""
+        return self._objective(dense(self._observations(X)), np.random.default_rng(random_state))
+
+    def _objective(self, X: Array, rng: np.random.Generator) -> tuple[float, list[Array]]:
+        layers, rows = self._layers * self.passes, len(X)
+        seen = X + self.noise * rng.standard_normal(X.shape, X.dtype) if self.noise else X
+        outputs = forward(layers, self.parameters_, seen)
+        miss, codes = outputs[-1] - X, outputs[self._depth]
+        loss = np.square(miss).sum() + self.sparsity * abs(codes).sum()
+        pull, shrink = self.sparsity * np.sign(codes), 0.0
+        if self.contraction:
+            # Column j of the encoder's Jacobian is W[:, j] times the slope of unit j.
+            W = self.parameters_[0]
+            slope = np.broadcast_to(ACTIVATIONS[self.activation][1](codes), codes.shape)
+            bend = {"identity": 0.0, "logistic": 1 - 2 * codes, "tanh": -2 * codes}[self.activation]
+            lengths, steepness = np.square(W).sum(axis=0), np.square(slope).sum(axis=0)
+            loss += self.contraction * lengths @ steepness
+            pull = pull + 2 * self.contraction * slope * bend * lengths
+            shrink = 2 * self.contraction * W * steepness / rows
+        pulls = {self._depth: pull / rows, len(layers): 2 * miss / rows}
+        gradients = backward(layers, self.parameters_, outputs, pulls)
+        gradients[0] += shrink
+        return float(loss / rows), gradients
+
+
+class Classifier(ClassifierMixin, BaseEstimator):
+    """The layers of `Autoencoder`, ending in one unit per class and trained on cross-entropy.
+
+    Its parameters and attributes mean what they do there.
+    """
+
+    def __init__(
+        self,
+        n_components: int = 10,
+        *,
+        hidden: Sequence[int] = (128,),
+        activation: str = "tanh",
+        step_size: float = 0.003,
+        n_epochs: int = 20,
+        batch_size: int = 100,
+        random_state: Any = 0,
+        progress: bool = False,
+    ) -> None:
+        self.n_components = n_components
+        self.hidden = hidden
+        self.activation = activation
+        self.step_size = step_size
+        self.n_epochs = n_epochs
+        self.batch_size = batch_size
+        self.random_state = random_state
+        self.progress = progress
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Train from a fresh start."""
+        vars(self).pop("history_", None)  # a fit that fails must not leave the old one half alive
+        X, y = validate_data(self, X, y, dtype=_FLOATS)
+        check_classification_targets(y)
+        self.classes_, targets = np.unique(y, return_inverse=True)
+        rng = check_random_state(self.random_state)
+        sizes = [
+            X.shape[1],
+            *self.hidden,
+            self.n_components,
+            *self.hidden[::-1],
+            len(self.classes_),
+        ]
+        activations = [self.activation] * (len(sizes) - 2) + ["identity"]
+        self._layers, self.parameters_ = build(sizes, activations, False, rng, X.dtype)
+        losses = train(self, lambda rows: self._objective(X[rows], targets[rows]), len(X), rng)
+        self.history_ = {"loss": losses}
+        return self
+
+    def predict_proba(self, X: Any) -> Array:
+        """The probability of each of ``classes_``."""
+        check_is_fitted(self, "history_")
+        X = validate_data(self, X, reset=False, dtype=np.float64)
+        scores = representable("The scores", forward(self._layers, self.parameters_, X)[-1])
+        return softmax(scores, axis=1)
+
+    def predict(self, X: Any) -> Array:
+        """The most probable class."""
+        best = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[best]
+
+    def _objective(self, X: Array, targets: Array) -> tuple[float, list[Array]]:
+        outputs = forward(self._layers, self.parameters_, X)
+        logs, right = log_softmax(outputs[-1], axis=1), (np.arange(len(X)), targets)
+        pull = np.exp(logs)
+        pull[right] -= 1
+        pulls = {len(self._layers): pull / len(X)}
+        return float(-logs[right].mean()), backward(self._layers, self.parameters_, outputs, pulls)

@@ -1,0 +1,147 @@
+"""The learning rules of section 10, and the loop that runs them.
+
+Every rule needs X only through products with its Gram matrix. That matrix is divided by λ₁²
+here, which makes the step size and the tolerance independent of the scale of the data.
+"""
+
+import warnings
+from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any, Literal
+
+import numpy as np
+from numpy.linalg import norm
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils import check_random_state
+from tqdm import trange
+
+from nnduality._checks import Array, count, positive, within_rank
+from nnduality._training_set import TrainingSet
+from nnduality.networks._base import dense, diverged
+
+Rule = Literal["untied", "tied", "rbm"]
+
+_START = 1e-2  # the length of each weight vector at first; unit entries would diverge
+_BLOWN_UP = 1e6  # times the error of reconstructing nothing
+
+
+@dataclass(frozen=True)
+class Schedule:
+    step_size: float
+    momentum: float
+    max_iter: int
+    tol: float
+    progress: bool
+
+    def __post_init__(self) -> None:
+        positive("step_size", self.step_size)
+        positive("tol", self.tol)
+        count("max_iter", self.max_iter)
+        if not (isinstance(self.momentum, Real) and 0 <= self.momentum < 1):
+            raise ValueError(f"momentum must be in [0, 1), got {self.momentum!r}.")
+
+
+class _Gram:
+    """Multiplies by G / λ₁², forming G only when that is cheaper than two products with X."""
+
+    def __init__(self, X: Any, rng: np.random.RandomState) -> None:
+        self._peak = float(abs(X).max()) or 1.0
+        self._X = X / self._peak
+        small = X.shape[1] <= min(2 * X.shape[0], 4000)
+        self._G = dense(self._X.T @ self._X) if small else None
+        self._top = 1.0
+        vector = rng.standard_normal((X.shape[1], 1))
+        for _ in range(40):  # power iteration: a few per cent is close enough for a step size
+            vector = self(vector / (norm(vector) or 1.0))
+        self._top = float(norm(vector)) or 1.0
+        entries = self._X if isinstance(X, np.ndarray) else self._X.data
+        self.trace = float(norm(entries)) ** 2 / self._top
+        self.unit = self._top * self._peak * self._peak  # λ₁²
+
+    def __call__(self, W: Array) -> Array:
+        if self._G is not None:
+            return self._G @ W / self._top
+        return ((W.T @ self._X.T) @ self._X).T / self._top
+
+
+def _require_rank(X: Any, gram: _Gram, n: int, rng: np.random.RandomState) -> None:
+    # n random directions that stay independent prove the rank. Only doubt needs the SVD.
+    if n <= min(X.shape):
+        probe = rng.standard_normal((X.shape[1], n))
+        spread = np.linalg.eigvalsh(probe.T @ gram(probe))
+        if spread[0] > 1e-10 * spread[-1]:
+            return
+    within_rank("n_components", n, TrainingSet(X).rank)
+
+
+def _assess(gram: _Gram, encoder: Array, decoder: Array, rule: Rule) -> tuple[Array, dict, float]:
+    """The rule's step (to be subtracted), what to record, and the weakest code's variance.
+
+    ``decoder`` is W⁽²⁾ transposed, so that both matrices are N × n.
+    """
+    pulled = gram(encoder)
+    codes = encoder.T @ pulled  # YᵀY
+    overlap = decoder.T @ decoder
+    for_decoder = decoder @ codes - pulled  # ΔXᵀY (10.1)
+    mismatch = decoder @ (codes @ (decoder.T @ encoder)) - pulled  # ΔG W⁽¹⁾ (10.7)
+    for_encoder = pulled @ overlap - (gram(decoder) if rule == "untied" else pulled)
+    if rule == "untied":
+        step = np.array([for_encoder, for_decoder])  # (10.18), its sign repaired
+    else:
+        step = (for_encoder + for_decoder if rule == "tied" else mismatch)[None]  # (10.20), (10.22)
+    record = {
+        "error": max(gram.trace - 2 * (decoder * pulled).sum() + (codes * overlap).sum(), 0.0),
+        "gradient": norm(step),
+        "identity_10_1": norm(for_decoder),
+        "identity_10_7": norm(mismatch),
+        "orthonormality": norm(decoder.T @ encoder - np.eye(len(codes))),
+    }
+    return step, record, np.linalg.eigvalsh(codes)[0] if np.isfinite(codes).all() else np.nan
+
+
+def descend(
+    X: Any,
+    n_components: int,
+    rule: Rule,
+    schedule: Schedule,
+    random_state: Any,
+    callback: Callable[[int, Array], Any] | None = None,
+) -> tuple[Array, Array, dict[str, Array], bool]:
+    """Train a shallow auto-encoder on X. Return W⁽¹⁾, W⁽²⁾, the history, and if it converged."""
+    n, rng = count("n_components", n_components), check_random_state(random_state)
+    gram = _Gram(X, rng)
+    _require_rank(X, gram, n, rng)
+    weights = rng.standard_normal((2 if rule == "untied" else 1, X.shape[1], n))
+    weights *= _START / np.sqrt(X.shape[1])
+    velocity = np.zeros_like(weights)
+    history = defaultdict(list)
+    steps = trange(schedule.max_iter + 1, disable=not schedule.progress, unit="step")
+    with steps, np.errstate(over="ignore", invalid="ignore"):
+        for m in steps:
+            step, record, weakest = _assess(gram, weights[0], weights[-1], rule)
+            if not record["error"] < _BLOWN_UP * gram.trace:
+                diverged(schedule.step_size, m)
+            for name, value in record.items():
+                history[name].append(value if name == "orthonormality" else value * gram.unit)
+            if callback is not None:
+                callback(m, weights[0].copy())
+            # Orthonormality alone would accept a saddle. The gradient is set against the weakest
+            # code, since beside λ₁² a direction that is still wrong can look settled.
+            settled = record["gradient"] < schedule.tol * weakest
+            converged = settled and record["orthonormality"] < schedule.tol
+            if converged or m == schedule.max_iter:
+                break
+            velocity = schedule.momentum * velocity - schedule.step_size * step
+            weights += velocity
+    if not converged:
+        warnings.warn(
+            f"Training had not converged after max_iter={schedule.max_iter} steps. Raise max_iter, "
+            "or lower step_size if the error oscillates. Data with a large mean, or with columns "
+            "of very different sizes, is slow to learn until it is standardised.",
+            ConvergenceWarning,
+            stacklevel=3,
+        )
+    arrays = {name: np.array(values) for name, values in history.items()}
+    return weights[0].copy(), weights[-1].T.copy(), arrays, bool(converged)

@@ -1,0 +1,85 @@
+"""The shallow auto-encoder, trained (section 10)."""
+
+from typing import Any, Self
+
+from nnduality.networks._base import LinearCoder
+from nnduality.networks._descent import Rule, Schedule, descend
+
+
+class LinearAutoencoder(LinearCoder):
+    """A linear auto-encoder trained on the whole of X at each step. X is not centred.
+
+    Divergence raises a `ValueError`, and running out of steps gives a `ConvergenceWarning`.
+
+    Parameters
+    ----------
+    n_components
+        n, the size of the latent layer. At most the rank of X.
+    tied
+        Keep W⁽²⁾ = W⁽¹⁾ᵀ and train by (10.20). Otherwise train by (10.18), with its sign repaired.
+    random_state
+        Seeds the small random start.
+    rule
+        ``"gradient"``, or for tied weights ``"rbm"``, the approximate rule (10.22).
+    step_size
+        δ in units of 1/λ₁². Without momentum, the tied rules need it below 0.5.
+    momentum
+        The share of each step that is carried into the next. The paper's rules have 0.
+    max_iter, tol
+        Stop once ‖W⁽²⁾W⁽¹⁾ − I‖ is below ``tol``, and so is the gradient, relative to the
+        smallest eigenvalue of YᵀY.
+    progress
+        Show a progress bar.
+
+    Attributes
+    ----------
+    encoder_, decoder_
+        W⁽¹⁾, shape (N, n), and W⁽²⁾, shape (n, N).
+    history_
+        Arrays with one entry for the start and one per step: ``"error"`` (8.10), and the norms
+        ``"gradient"``, ``"orthonormality"``, ``"identity_10_1"`` and ``"identity_10_7"``.
+    n_iter_, converged_
+        The number of steps taken, and whether they met ``tol``.
+    """
+
+    def __init__(
+        self,
+        n_components: int = 2,
+        tied: bool = False,
+        random_state: Any = 0,
+        *,
+        rule: str = "gradient",
+        step_size: float = 0.25,
+        momentum: float = 0.9,
+        max_iter: int = 10_000,
+        tol: float = 5e-4,
+        progress: bool = False,
+    ) -> None:
+        self.n_components = n_components
+        self.tied = tied
+        self.random_state = random_state
+        self.rule = rule
+        self.step_size = step_size
+        self.momentum = momentum
+        self.max_iter = max_iter
+        self.tol = tol
+        self.progress = progress
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Train from a fresh start. ``y`` is ignored."""
+        if self.rule != "gradient" and not (self.rule == "rbm" and self.tied):
+            raise ValueError(
+                f"rule must be 'gradient', or 'rbm' with tied=True; got {self.rule!r}."
+            )
+        rule: Rule = "rbm" if self.rule == "rbm" else "tied" if self.tied else "untied"
+        schedule = Schedule(self.step_size, self.momentum, self.max_iter, self.tol, self.progress)
+        self.encoder_, self.decoder_, self.history_, self.converged_ = descend(
+            self._observations(X, fitting=True),
+            self.n_components,
+            rule,
+            schedule,
+            self.random_state,
+        )
+        self.n_iter_ = len(self.history_["error"]) - 1
+        self._n_features_out = len(self.decoder_)
+        return self

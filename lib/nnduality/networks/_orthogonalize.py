@@ -1,0 +1,63 @@
+"""Algorithm 1: orthonormal codes on one side, from tied weights on the other."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from sklearn.utils import check_array
+
+from nnduality._checks import Array
+from nnduality.networks._descent import Schedule, descend
+
+
+@dataclass(frozen=True, eq=False)
+class Orthogonalization:
+    """The result of `orthogonalize`: ``codes @ decoder`` approximates X.
+
+    Attributes
+    ----------
+    codes
+        Y, shape (P, n), with orthonormal columns.
+    decoder
+        W⁽²⁾, shape (n, N).
+    history
+        As for `LinearAutoencoder`. Here ``"orthonormality"`` is ‖YᵀY − I‖.
+    converged
+        Whether the stopping rule was met.
+    """
+
+    codes: Array
+    decoder: Array
+    history: dict[str, Array]
+    converged: bool
+
+
+def orthogonalize(
+    X: Any,
+    n_components: int,
+    random_state: Any = 0,
+    *,
+    step_size: float = 0.25,
+    momentum: float = 0.95,
+    max_iter: int = 10_000,
+    tol: float = 5e-4,
+    progress: bool = False,
+    callback: Callable[[int, Array], Any] | None = None,
+) -> Orthogonalization:
+    """Find n orthonormal codes that reconstruct X best, by Algorithm 1.
+
+    It back-propagates through the tied auto-encoder of the dual, whose weights are the codes
+    (9.49). Nothing ever orthogonalises them. For the dual algorithm, pass ``X.T``.
+
+    ``callback(step, codes)`` is called at every step. The other options are those of
+    `LinearAutoencoder`, and so is the stopping rule, which asks for a small gradient as well
+    as for orthonormality. The default momentum is higher because each step costs more.
+    """
+    schedule = Schedule(step_size, momentum, max_iter, tol, progress)
+    X = check_array(X, accept_sparse="csr", dtype=np.float64, input_name="X")
+    codes, _, history, converged = descend(
+        X.T, n_components, "tied", schedule, random_state, callback
+    )
+    # Y′ = V⁽¹⁾X is linear in the weights, so this is the sum of the algorithm's increments ΔY′.
+    return Orthogonalization(codes, codes.T @ X, history, converged)
