@@ -1,0 +1,41 @@
+title: Linear Algebra and Duality of Neural Networks
+author: the nnduality contributors, after the paper by Galin Georgiev
+copyright: "2026"
+only_build_toc_files: true
+exclude_patterns: [".*", "_build*", lib, tests, data, benchmarks, "**.ipynb_checkpoints"]
+
+execute:
+  execute_notebooks: force  # the cache would not notice a change in lib/
+  timeout: 600
+  stderr_output: error
+
+parse:
+  myst_enable_extensions: [dollarmath, colon_fence]
+
+sphinx:
+  extra_extensions:
+    - sphinx.ext.autodoc
+    - sphinx.ext.napoleon
+    - sphinx-mathjax-offline
+    - nnduality.book._sphinx
+  config:
+    language: en
+    numfig: false  # figures carry the paper's numbers, in their captions
+    myst_heading_anchors: 3
+    nb_merge_streams: true
+    nb_execution_show_tb: true
+    nb_code_prompt_show: Show the code
+    nb_code_prompt_hide: Hide the code
+    html_static_path: [chapters/_static]
+    html_css_files: [book.css]
+    html_context: {default_mode: auto}
+    html_theme_options:
+      navbar_persistent: []
+      use_download_button: true
+      home_page_in_toc: true
+    autodoc_member_order: bysource
+    autodoc_typehints: none
+    default_role: code
+    napoleon_use_param: false
+    napoleon_use_rtype: false
+    napoleon_use_ivar: true

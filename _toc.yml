@@ -1,0 +1,39 @@
+format: jb-book
+root: chapters/index
+parts:
+  - caption: At a glance
+    chapters:
+      - file: chapters/scorecard
+      - file: chapters/gallery
+      - file: chapters/errata
+  - caption: The paper
+    chapters:
+      - file: chapters/01-introduction
+      - file: chapters/02-definitions
+      - file: chapters/03-training-set
+      - file: chapters/04-distributions
+      - file: chapters/05-statistics
+      - file: chapters/06-training-statistics
+      - file: chapters/07-energies
+      - file: chapters/08-architecture
+      - file: chapters/09-dimension-reduction
+      - file: chapters/10-optimization
+      - file: chapters/A-error
+      - file: chapters/B-gradients
+      - file: chapters/C-oscillators
+  - caption: Beyond the paper
+    chapters:
+      - file: chapters/beyond/beyond-mnist
+      - file: chapters/beyond/your-own-data
+      - file: chapters/beyond/speed
+  - caption: Companion chapters
+    chapters:
+      - file: chapters/companion/convolution
+      - file: chapters/companion/regularisation
+      - file: chapters/companion/autoencoders
+      - file: chapters/companion/recurrence
+  - caption: Reference
+    chapters:
+      - file: chapters/notation
+      - file: chapters/api
+      - file: chapters/bibliography

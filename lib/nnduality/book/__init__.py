@@ -1,0 +1,20 @@
+"""What the chapters use to draw figures, lay out tables and show verdicts."""
+
+from nnduality.book._diagrams import diagram
+from nnduality.book._display import agree, table
+from nnduality.book._knob import knob
+from nnduality.book._plots import show_diagonals, show_images, show_matrix
+from nnduality.book._style import use_style
+from nnduality.book._verdicts import check
+
+__all__ = [
+    "agree",
+    "check",
+    "diagram",
+    "knob",
+    "show_diagonals",
+    "show_images",
+    "show_matrix",
+    "table",
+    "use_style",
+]

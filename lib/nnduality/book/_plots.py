@@ -1,0 +1,87 @@
+"""The three kinds of picture that recur: a sheet of images, a matrix, and its sorted diagonal."""
+
+import math
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.image import AxesImage
+
+from nnduality._checks import Array
+
+_SCREEN = 250  # cells along the side of a drawn matrix
+
+
+def show_images(
+    ax: Axes,
+    rows: Array,
+    columns: int = 10,
+    *,
+    shape: tuple[int, int] = (28, 28),
+    signed: bool = False,
+    title: str = "",
+) -> AxesImage:
+    """Draw rows as a sheet of images.
+
+    Plain images share one scale, from white at 0 to black at 1. Signed images are each divided
+    by their own largest magnitude, and run from blue at −1 to red at +1.
+    """
+    images = np.asarray(rows, dtype=np.float64).reshape(-1, *shape)
+    if signed:
+        peak = abs(images).max(axis=(1, 2), keepdims=True)
+        images = images / np.where(peak > 0, peak, 1)
+    lines, (height, width) = math.ceil(len(images) / columns), shape
+    sheet = np.full((lines * (height + 1) - 1, columns * (width + 1) - 1), np.nan)
+    for k, image in enumerate(images):
+        top, left = k // columns * (height + 1), k % columns * (width + 1)
+        sheet[top : top + height, left : left + width] = image
+    drawn = ax.imshow(sheet, cmap="RdBu_r" if signed else "gray_r", vmin=-int(signed), vmax=1)
+    drawn.set_cmap(drawn.get_cmap().with_extremes(bad="#c8c8c8"))
+    ax.set(xticks=[], yticks=[], title=title)
+    ax.spines[:].set(visible=True, color="#c8c8c8")
+    return drawn
+
+
+def shrink(matrix: Array, size: int = _SCREEN) -> Array:
+    """Keep every k-th row and column. This keeps the diagonal, and each cell is a true entry."""
+    step = math.ceil(len(matrix) / size)
+    return matrix[::step, ::step]
+
+
+def show_matrix(
+    ax: Axes,
+    matrix: Array,
+    axis: str,
+    label: str,
+    *,
+    signed: bool = False,
+    limit: float | None = None,
+    title: str = "",
+) -> AxesImage:
+    """Draw a square matrix with a colour bar. Past 1,000 rows, at most 250 evenly spaced are kept.
+
+    ``axis`` names what the rows and columns count, and ``limit`` is where the colours saturate.
+    """
+    shown, edge = shrink(matrix) if len(matrix) > 1000 else matrix, len(matrix) + 0.5
+    top = float(abs(shown).max()) if limit is None else limit
+    drawn = ax.imshow(
+        shown,
+        cmap="RdBu_r" if signed else "viridis",
+        vmin=-top if signed else 0,
+        vmax=top,
+        extent=(0.5, edge, edge, 0.5),
+        interpolation="auto" if len(shown) > _SCREEN else "nearest",
+    )
+    ax.set(xlabel=axis, ylabel=axis, title=title)
+    ax.figure.colorbar(drawn, ax=ax, label=label, extend="max" if shown.max() > top else "neither")
+    return drawn
+
+
+def show_diagonals(ax: Axes, basis: Array, axis: str, title: str = "") -> None:
+    """Plot the diagonal of B Bᵀ in descending order, each entry with its neighbour to the right."""
+    diagonal = np.einsum("ij,ij->i", basis, basis)
+    beside = np.append(np.einsum("ij,ij->i", basis[:-1], basis[1:]), np.nan)
+    order, place = np.argsort(-diagonal, kind="stable"), np.arange(1, len(basis) + 1)
+    ax.plot(place, diagonal[order], label="diagonal", zorder=3)
+    ax.plot(place, beside[order], "--", linewidth=0.7, label="first off-diagonal")
+    ax.set(xlabel=f"{axis}, by descending diagonal entry", ylabel="entry", title=title)
+    ax.legend(loc="upper right")

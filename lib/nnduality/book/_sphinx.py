@@ -1,0 +1,153 @@
+"""A Sphinx extension that lets the notebooks stay plain Markdown, and so read well in JupyterLab.
+
+- A paragraph that opens with **Figure 9.** becomes the caption of the cell above it, ``fig-9``.
+- An equation tagged 3.30 becomes ``eq-3-30``, and mentions of either become links.
+- ``{gallery}`` and ``{reuse}`` show outputs of other pages, as this build made them.
+"""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from docutils import nodes
+from sphinx.application import Sphinx
+from sphinx.util import logging
+from sphinx.util.docutils import SphinxDirective
+from sphinx.util.nodes import make_refnode
+
+_LOG = logging.getLogger(__name__)
+
+_NUMBER = r"S[\dA-C]+\.\d+|\d+"
+_EQUATION = r"(?:\d+|[A-C])\.\d+"
+_MENTION = re.compile(
+    rf"Figures?\s(?:{_NUMBER})(?:(?:,\s|\sand\s|\sto\s)(?:{_NUMBER}))*|\({_EQUATION}\)"
+)
+
+
+class _Borrowed(nodes.General, nodes.Element):
+    """Stands for outputs of other pages, until all pages have been read."""
+
+
+class _Gallery(SphinxDirective):
+    def run(self) -> list[nodes.Node]:
+        return [_Borrowed(name="gallery")]
+
+
+class _Reuse(SphinxDirective):
+    required_arguments = 1
+
+    def run(self) -> list[nodes.Node]:
+        return [_Borrowed(name=self.arguments[0])]
+
+
+def _name(kind: str, number: str) -> str:
+    return f"{kind}-{number.lower().replace('.', '-')}"
+
+
+def _pages(env: Any) -> dict[str, dict[str, Any]]:
+    """For each page, its targets by name, each with the node to show when it is borrowed."""
+    return vars(env).setdefault("nnduality_targets", {})
+
+
+def _collect(app: Sphinx, doctree: nodes.document) -> None:
+    targets = _pages(app.env)[app.env.docname] = {}
+    for paragraph in list(doctree.findall(nodes.paragraph)):
+        match = re.match(rf"Figure ({_NUMBER})\. ", paragraph.astext())
+        if match and any(isinstance(child, nodes.strong) for child in paragraph[:2]):
+            figure = _make_figure(paragraph, _name("fig", match[1]))
+            if figure is not None:
+                targets[figure["ids"][0]] = figure.deepcopy()
+    for block in doctree.findall(nodes.math_block):
+        for number in re.findall(rf"\\tag\{{({_EQUATION})\}}", block.astext()):
+            block["ids"].append(_name("eq", number))
+            targets[_name("eq", number)] = None
+        # Sphinx would wrap lines in `split`, where MathJax refuses a tag.
+        block["nowrap"], block[:] = True, [nodes.Text(rf"\[{block.astext()}\]")]
+    for raw in doctree.findall(nodes.raw):
+        raw[:] = [nodes.Text(re.sub(r'(href="[^":]+)\.ipynb', r"\1.html", raw.astext()))]
+        if 'id="tally"' in raw.astext():
+            targets["tally"] = raw.deepcopy()
+
+
+def _make_figure(paragraph: nodes.paragraph, name: str) -> nodes.figure | None:
+    cell = paragraph.previous_sibling()
+    outputs = [part for part in cell or [] if isinstance(part, nodes.container)]
+    if not outputs or outputs[-1].get("nb_element") != "cell_code_output":
+        _LOG.warning(
+            "The caption of %s does not follow a cell with output.", name, location=paragraph
+        )
+        return None
+    for image in outputs[-1].findall(nodes.image):
+        image["width"] = "100%"  # an image with a size links to itself, for a closer look
+    figure = nodes.figure("", *outputs[-1].children, ids=[name])
+    figure += nodes.caption("", "", *paragraph.children)
+    outputs[-1][:] = [figure]
+    paragraph.parent.remove(paragraph)
+    return figure
+
+
+def _resolve(app: Sphinx, doctree: nodes.document, docname: str) -> None:
+    known: dict[str, tuple[str, Any]] = {}
+    for page, targets in sorted(_pages(app.env).items()):
+        for name, node in targets.items():
+            if name in known and page == docname:
+                _LOG.warning("%s is also defined in %s.", name, known[name][0], location=docname)
+            known.setdefault(name, (page, node))
+
+    def link(name: str, *content: nodes.Node) -> nodes.Node:
+        return make_refnode(app.builder, docname, known[name][0], name, list(content))
+
+    def linked(text: str) -> Iterator[nodes.Node]:
+        done = 0
+        for mention in _MENTION.finditer(text):
+            kind, pattern = ("eq", _EQUATION) if mention[0][0] == "(" else ("fig", _NUMBER)
+            for number in re.compile(pattern).finditer(text, *mention.span()):
+                if _name(kind, number[0]) in known:
+                    yield nodes.Text(text[done : number.start()])
+                    yield link(_name(kind, number[0]), nodes.Text(number[0]))
+                    done = number.end()
+                elif kind == "fig":  # the book cites equations that it does not print
+                    _LOG.warning("There is no Figure %s.", number[0], location=docname)
+        yield nodes.Text(text[done:])
+
+    for text in list(doctree.findall(nodes.Text)):
+        if type(text.parent) in (nodes.paragraph, nodes.caption) and _MENTION.search(text):
+            text.parent.replace(text, list(linked(str(text))))
+
+    for place in list(doctree.findall(_Borrowed)):
+        is_gallery = place["name"] == "gallery"
+        box = nodes.container(classes=["gallery" if is_gallery else "reused"])
+        for name in [f"fig-{k}" for k in range(1, 41)] if is_gallery else [place["name"]]:
+            if name not in known:
+                _LOG.warning("No page defines %s.", name, location=docname)
+            elif name == "tally":
+                box += known[name][1].deepcopy()
+            else:
+                box += nodes.paragraph("", "", link(name, *_thumbnail(known[name][1], is_gallery)))
+        place.replace_self(box)
+
+
+def _thumbnail(figure: nodes.figure, labelled: bool) -> list[nodes.Node]:
+    image = next(figure.findall(nodes.image)).deepcopy()
+    del image["width"]
+    number, title = figure[-1].astext().split(". ")[:2]
+    label = [nodes.strong("", number), nodes.inline("", title.rstrip("."))]
+    return [image, *label] if labelled else [image]
+
+
+def _drop_thebe(app: Sphinx, page: str, template: str, context: Any, doctree: Any) -> None:
+    # Thebe is switched off, but its scripts are still added, and they fail on every page.
+    def wanted(script: Any) -> bool:
+        return "thebe" not in f"{script.filename} {script.attributes}".lower()
+
+    context["script_files"][:] = filter(wanted, context["script_files"])
+
+
+def setup(app: Sphinx) -> dict[str, Any]:
+    app.add_directive("gallery", _Gallery)
+    app.add_directive("reuse", _Reuse)
+    app.connect("doctree-read", _collect, priority=900)  # after Sphinx has found the images
+    app.connect("doctree-resolved", _resolve)
+    app.connect("env-purge-doc", lambda app, env, page: _pages(env).pop(page, None))
+    app.connect("html-page-context", _drop_thebe, priority=900)
+    return {"parallel_read_safe": False}

@@ -1,0 +1,52 @@
+"""One look for every figure, and one way to turn a figure into a small PNG."""
+
+import io
+from typing import Any
+
+import matplotlib as mpl
+from cycler import cycler
+from IPython.core.getipython import get_ipython
+from matplotlib import pyplot as plt
+from matplotlib.figure import Figure
+from PIL import Image
+
+# Okabe and Ito's palette, which stays distinct under colour blindness.
+_COLOURS = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000"]
+_SETTINGS: Any = {
+    "figure.figsize": (7, 3.2),
+    "figure.constrained_layout.use": True,
+    "figure.constrained_layout.h_pad": 0.07,
+    "figure.constrained_layout.w_pad": 0.07,
+    "figure.facecolor": "white",
+    "font.size": 11,
+    "axes.titlesize": 11,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.prop_cycle": cycler(color=_COLOURS),
+    "axes.formatter.use_mathtext": True,
+    "legend.frameon": False,
+    "legend.fontsize": 10,
+    "xtick.labelsize": 10,
+    "ytick.labelsize": 10,
+    "lines.linewidth": 1.7,
+    "lines.markersize": 4,
+    "image.interpolation": "nearest",
+}
+
+
+def png(figure: Figure) -> bytes:
+    """Render at about twice the reading size, in 256 colours, which makes it a third as big."""
+    full, small = io.BytesIO(), io.BytesIO()
+    figure.savefig(full, format="png", dpi=160, pil_kwargs={"compress_level": 0})
+    picture = Image.open(full).convert("RGB")
+    picture.quantize(256, Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE).save(small, "png")
+    return small.getvalue()
+
+
+def use_style() -> None:
+    """Apply the book's style to matplotlib, and in a notebook to the pictures it emits."""
+    plt.close(plt.figure())  # loads the inline backend now, or it would undo what follows
+    mpl.rcParams.update(_SETTINGS)
+    shell: Any = get_ipython()
+    if shell is not None:
+        shell.display_formatter.formatters["image/png"].for_type(Figure, png)
