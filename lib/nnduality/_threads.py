@@ -31,7 +31,10 @@ def _controller() -> Any:
 
 @contextmanager
 def serial_blas() -> Iterator[None]:
-    """Hold BLAS to one thread. The setting is global, so the last caller to leave restores it."""
+    """Hold BLAS to one thread. The setting is global, so the last caller to leave restores it.
+
+    Training loops use this too: on a busy machine, threads make small products far slower.
+    """
     global _users, _limit
     with _lock:
         if _users == 0:

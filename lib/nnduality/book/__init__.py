@@ -1,5 +1,6 @@
 """What the chapters use to draw figures, lay out tables and show verdicts."""
 
+from nnduality.book._analysis import Analysis
 from nnduality.book._diagrams import diagram
 from nnduality.book._display import agree, table
 from nnduality.book._knob import knob
@@ -8,6 +9,7 @@ from nnduality.book._style import use_style
 from nnduality.book._verdicts import check
 
 __all__ = [
+    "Analysis",
     "agree",
     "check",
     "diagram",

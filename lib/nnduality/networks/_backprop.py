@@ -11,6 +11,7 @@ from sklearn.utils import gen_batches
 from tqdm import trange
 
 from nnduality._checks import Array, count, positive
+from nnduality._threads import serial_blas
 from nnduality.networks._base import diverged
 
 # Each activation, and its slope in terms of its own output.
@@ -93,7 +94,7 @@ def train(
     batches = list(gen_batches(rows, count("batch_size", model.batch_size)))
     means, squares = ([np.zeros_like(p) for p in model.parameters_] for _ in range(2))
     t = 0
-    with np.errstate(over="ignore", invalid="ignore"):
+    with np.errstate(over="ignore", invalid="ignore"), serial_blas():
         losses = [objective(rng.permutation(rows)[:1000])[0]]
         for epoch in trange(epochs, disable=not model.progress, unit="epoch"):
             order, total = rng.permutation(rows), 0.0

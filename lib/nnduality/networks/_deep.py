@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
-from scipy.special import log_softmax, softmax
+from scipy.special import log_softmax, logit, softmax
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import check_random_state
 from sklearn.utils.multiclass import check_classification_targets
@@ -97,6 +97,10 @@ class Autoencoder(Coder):
         sizes = [X.shape[1], *self.hidden, self.n_components, *self.hidden[::-1], X.shape[1]]
         activations = [self.activation] * (len(sizes) - 2) + [self.output]
         self._layers, self.parameters_ = build(sizes, activations, self.tied, rng, X.dtype)
+        # Start from the mean, or the hidden units saturate in the rush to supply it.
+        mean = X.mean(axis=0)
+        squashed = self.output == "logistic"
+        self.parameters_[-1][:] = logit(np.clip(mean, 0.01, 0.99)) if squashed else mean
         self._depth = len(self.hidden) + 1
         noise = np.random.default_rng(rng.randint(2**31 - 1))
         losses = train(self, lambda rows: self._objective(X[rows], noise), len(X), rng)

@@ -7,6 +7,7 @@ here, which makes the step size and the tolerance independent of the scale of th
 import warnings
 from collections import defaultdict
 from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import dataclass
 from numbers import Real
 from typing import Any, Literal
@@ -18,6 +19,7 @@ from sklearn.utils import check_random_state
 from tqdm import trange
 
 from nnduality._checks import Array, count, positive, within_rank
+from nnduality._threads import serial_blas
 from nnduality._training_set import TrainingSet
 from nnduality.networks._base import dense, diverged
 
@@ -49,8 +51,8 @@ class _Gram:
     def __init__(self, X: Any, rng: np.random.RandomState) -> None:
         self._peak = float(abs(X).max()) or 1.0
         self._X = X / self._peak
-        small = X.shape[1] <= min(2 * X.shape[0], 4000)
-        self._G = dense(self._X.T @ self._X) if small else None
+        self.is_formed = X.shape[1] <= min(2 * X.shape[0], 4000)
+        self._G = dense(self._X.T @ self._X) if self.is_formed else None
         self._top = 1.0
         vector = rng.standard_normal((X.shape[1], 1))
         for _ in range(40):  # power iteration: a few per cent is close enough for a step size
@@ -118,7 +120,8 @@ def descend(
     velocity = np.zeros_like(weights)
     history = defaultdict(list)
     steps = trange(schedule.max_iter + 1, disable=not schedule.progress, unit="step")
-    with steps, np.errstate(over="ignore", invalid="ignore"):
+    threads = serial_blas() if gram.is_formed else nullcontext()
+    with steps, threads, np.errstate(over="ignore", invalid="ignore"):
         for m in steps:
             step, record, weakest = _assess(gram, weights[0], weights[-1], rule)
             if not record["error"] < _BLOWN_UP * gram.trace:

@@ -8,6 +8,7 @@ from sklearn.utils import check_random_state, gen_batches
 from tqdm import trange
 
 from nnduality._checks import Array, count, positive
+from nnduality._threads import serial_blas
 from nnduality.networks._base import Coder, dense, diverged
 
 
@@ -73,7 +74,7 @@ class RBM(Coder):
         self.hidden_bias_ = np.zeros(self.n_components)
         parameters = (self.weights_, self.visible_bias_, self.hidden_bias_)
         errors = [self._error(X)]
-        with np.errstate(over="ignore", invalid="ignore"):
+        with np.errstate(over="ignore", invalid="ignore"), serial_blas():
             for epoch in trange(self.n_epochs, disable=not self.progress, unit="epoch"):
                 order = rng.permutation(len(X))
                 for batch in gen_batches(len(X), self.batch_size):

@@ -3,7 +3,6 @@
 import numpy as np
 from scipy.stats import norm
 
-from nnduality import TrainingSet
 from nnduality.book._claims._evidence import Evidence, pearson
 from nnduality.book._claims._record import Chapter, Finding, repair
 from nnduality.book._display import gap
@@ -92,7 +91,8 @@ def _(data: Evidence) -> Finding:
 
 
 def _place_of(image: np.ndarray, data: Evidence, ferromagnetic: bool) -> Finding:
-    energies = TrainingSet(np.vstack([data.X, image])).energies(ferromagnetic=ferromagnetic)
+    added = -0.5 * np.square(data.X @ image)  # what the newcomer adds to each image's energy
+    energies = np.append(data.ts.energies() + added, added.sum()) * (1 if ferromagnetic else -1)
     place = 1 + (energies[:-1] < energies[-1]).sum()
     return Finding(f"it comes in place {place:,} of {len(energies):,}", place == 1)
 

@@ -1,5 +1,6 @@
 """A data set, cut into the samples that the paper takes from MNIST."""
 
+import copy
 from dataclasses import dataclass
 from functools import cache, cached_property
 
@@ -51,6 +52,12 @@ class Evidence:
 
     def cut(self, ts: TrainingSet, n: int | None = None) -> TrainingSet:
         return ts.truncate(min(ts.rank, self.scaled(n or self.cut_at)))
+
+    def with_cut(self, n: int) -> "Evidence":
+        """The same data and decompositions, with the paper's cut at 600 moved to ``n``."""
+        moved = copy.copy(self)
+        moved.cut_at = n
+        return moved
 
     @cached_property
     def V(self) -> Array:

@@ -1,0 +1,195 @@
+"""Time nnduality beside its peers, with the same threads, and check that the answers agree."""
+
+import argparse
+import json
+import os
+import platform
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+import tracemalloc
+from collections.abc import Callable
+from functools import partial
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import numba
+import numpy as np
+from numpy.typing import NDArray
+from peers import Answers, numpy_gram, numpy_svd, ours, sklearn_kurtosis, statsmodels_leverage
+from threadpoolctl import threadpool_limits
+
+from nnduality import TrainingSet, load_fashion_mnist, load_mnist
+
+Contender = Callable[[NDArray], Answers]
+Row = dict[str, Any]
+
+RECORD = Path(__file__).parents[1] / "chapters" / "beyond" / "timings.json"
+THREADS: int = numba.config.NUMBA_NUM_THREADS  # type: ignore[attr-defined]
+# The peers that start from eigh(G) are themselves only good to about eps times κ².
+EXACT, GRAM = 1e-9, 1e-4
+
+
+def medians(X: NDArray, contenders: list[Contender], repeats: int) -> list[float]:
+    """Take turns, so that a slow spell of the machine falls on all alike."""
+    seconds: list[list[float]] = [[] for _ in contenders]
+    for _ in range(repeats):
+        for contender, times in zip(contenders, seconds):
+            time.sleep(0.2)  # BLAS threads spin for a while after a call
+            start = time.perf_counter()
+            contender(X)
+            times.append(time.perf_counter() - start)
+    return [statistics.median(times) for times in seconds]
+
+
+def traced(contender: Contender, X: NDArray) -> tuple[Answers, float]:
+    """The answers and the peak allocation in MB. LAPACK's workspace inside NumPy is not seen."""
+    tracemalloc.start()
+    answers = contender(X)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return answers, peak / 1e6
+
+
+def disagreement(mine: Answers, theirs: Answers) -> float:
+    """The largest difference: absolute for leverage, and relative for the rest."""
+    return max(
+        float(abs(mine[name] - value if name == "leverage" else mine[name] / value - 1).max())
+        for name, value in theirs.items()
+    )
+
+
+def duels(repeats: int) -> list[Row]:
+    mnist, rng = load_mnist()[0], np.random.default_rng(0)
+    pca = partial(sklearn_kurtosis, rank=TrainingSet(mnist, center=True).rank)
+    cases: list[tuple[str, NDArray, str, Contender, float | None, float]] = [
+        ("MNIST", mnist, "NumPy on BLAS", numpy_gram, 2, GRAM),
+        ("MNIST", mnist, "NumPy, one product", partial(numpy_gram, products=1), None, GRAM),
+        ("MNIST", mnist, "NumPy thin SVD", numpy_svd, 5, EXACT),
+        ("MNIST, leverage", mnist, "statsmodels", statsmodels_leverage, 15, EXACT),
+        ("MNIST, centred moments", mnist, "PCA + kurtosis", pca, 2, GRAM),
+        ("Fashion-MNIST", load_fashion_mnist()[0], "NumPy on BLAS", numpy_gram, 0.9, GRAM),
+        (
+            "Gaussian 30,000 × 784",
+            rng.normal(size=(30_000, 784)),
+            "NumPy on BLAS",
+            numpy_gram,
+            0.9,
+            GRAM,
+        ),
+        (
+            "Gaussian 1,000,000 × 20",
+            rng.normal(size=(10**6, 20)),
+            "NumPy on BLAS",
+            numpy_gram,
+            0.9,
+            GRAM,
+        ),
+    ]
+    rows = []
+    for work, X, name, peer, target, tolerance in cases:
+        mine = partial(ours, center=peer is pca)
+        mine(X)  # warms the JIT cache
+        (answers, memory), (expected, peer_memory) = traced(mine, X), traced(peer, X)
+        difference = disagreement(answers, expected)
+        if not difference <= tolerance:
+            sys.exit(f"{work}: we differ from {name} by {difference:.1e}, above {tolerance:.0e}.")
+        seconds, peer_seconds = medians(X, [mine, peer], repeats)
+        ratio = peer_seconds / seconds
+        rows.append(
+            {"work": work, "peer": name, "ours": seconds, "theirs": peer_seconds, "target": target}
+            | {"our MB": memory, "their MB": peer_memory, "difference": difference}
+        )
+        print(
+            f"{work:24} {name:19} {seconds:5.2f} s against {peer_seconds:5.2f} s: {ratio:5.2f}x "
+            f"(target {target or '-'}), {memory:.0f} MB against {peer_memory:.0f} MB, "
+            f"differing by {difference:.0e}"
+        )
+    return rows
+
+
+def growth(matrices: list[NDArray]) -> list[Row]:
+    rows = []
+    for X in matrices:
+        times = medians(X, [ours, numpy_gram, numpy_svd], 3)
+        rows.append(
+            dict(zip(["P", "N", "ours", "NumPy on BLAS", "NumPy thin SVD"], [*X.shape, *times]))
+        )
+        print(f"{X.shape}: ours, NumPy on BLAS and thin SVD take {np.round(times, 2)} s")
+    return rows
+
+
+def scale(folder: Path) -> list[Row]:
+    """Memory maps of MNIST repeated, and of 500 megapixel rows that each join 1,276 images."""
+    mnist, rows = load_mnist()[0], []
+    picks = np.random.default_rng(0).integers(len(mnist), size=(500, 1276))
+    for shape in [(60_000, 784), (180_000, 784), (600_000, 784), (500, 10**6)]:
+        path = folder / f"{shape[0]}.npy"
+        out = np.lib.format.open_memmap(path, "w+", np.uint8, shape)
+        if shape[1] == 784:
+            out.reshape(-1, *mnist.shape)[:] = mnist
+        else:
+            for row, chosen in zip(out, picks):
+                row[:] = mnist[chosen].ravel()[: shape[1]]
+        out.flush()
+        X = np.load(path, mmap_mode="r")
+        memory, (seconds,) = traced(ours, X)[1], medians(X, [ours], 3)
+        rows.append({"P": shape[0], "N": shape[1], "ours": seconds, "our MB": memory})
+        print(f"{shape} from a memory map: {seconds:.2f} s, {memory:.0f} MB")
+    return rows
+
+
+def start_up(folder: Path) -> Row:
+    """Seconds from import to the first results in a new process, without and with a JIT cache."""
+    np.save(folder / "few.npy", load_mnist(200)[0].T)
+    script = (
+        "import time; start = time.perf_counter(); import numpy, nnduality;"
+        f"nnduality.TrainingSet(numpy.load({str(folder / 'few.npy')!r})).energies();"
+        "print(time.perf_counter() - start)"
+    )
+    env = os.environ | {"NUMBA_CACHE_DIR": str(folder / "cache")}
+    cold, *warm = (
+        float(subprocess.check_output([sys.executable, "-c", script], env=env)) for _ in range(6)
+    )
+    print(f"import to first result: {cold:.1f} s compiling, {statistics.median(warm):.2f} s cached")
+    return {"compiling": cold, "cached": statistics.median(warm)}
+
+
+def machine() -> Row:
+    info = Path("/proc/cpuinfo")
+    lines = info.read_text().splitlines() if info.exists() else []
+    names = [line.split(":")[1].strip() for line in lines if line.startswith("model name")]
+    packages = ["numpy", "scipy", "numba", "scikit-learn", "statsmodels"]
+    return {
+        "processor": names[0] if names else platform.machine(),
+        "threads": THREADS,
+        "Python": platform.python_version(),
+    } | {name: version(name) for name in packages}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--repeats", type=int, default=7, help="timed runs of each contender")
+    parser.add_argument("--record", action="store_true", help="replace the book's timings")
+    args = parser.parse_args()
+    mnist, rng = load_mnist()[0], np.random.default_rng(0)
+    with threadpool_limits(THREADS), tempfile.TemporaryDirectory() as folder:
+        results = {
+            "machine": machine(),
+            "repeats": args.repeats,
+            "duels": duels(args.repeats),
+            "growth in P": growth([mnist[:P] for P in (7_500, 15_000, 30_000, 60_000)]),
+            "growth in N": growth([rng.normal(size=(20_000, N)) for N in (25, 100, 400, 1600)]),
+            "scale": scale(Path(folder)),
+            "start-up": start_up(Path(folder)),
+        }
+    if args.record:
+        rounded = json.loads(json.dumps(results), parse_float=lambda x: float(f"{float(x):.4g}"))
+        RECORD.write_text(json.dumps(rounded, indent=1, ensure_ascii=False) + "\n", "utf-8")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,97 @@
+"""The helpers that the chapters call, and the command that lays the book out."""
+
+import numpy as np
+import pandas as pd
+import pytest
+import scipy.sparse as sp
+from matplotlib import pyplot as plt
+
+from nnduality import _command
+from nnduality._matrix import as_matrix
+from nnduality.book import Analysis, agree, show_matrix, table
+from nnduality.book._columns import redundant_columns
+
+
+@pytest.fixture
+def shown(monkeypatch):
+    pages = []
+    monkeypatch.setattr("nnduality.book._display.display", lambda html: pages.append(html.data))
+    monkeypatch.setattr(plt, "show", lambda: pages.append(plt.gcf().canvas.draw() or "figure"))
+    yield pages
+    plt.close("all")
+
+
+@pytest.mark.parametrize(
+    "left, right", [(1, 1.001), ([1, 2], [[1, 2]]), (np.nan, np.nan), (1e-3, 0)]
+)
+def test_agree_can_fail(left, right):
+    with pytest.raises(AssertionError, match="mine: off by"):
+        agree({"mine": (left, right)})
+
+
+def test_tables_round_and_escape(shown):
+    table(["name", "value"], [("<b>", 0.123456), ("big", 12345.6)])
+    assert all(text in shown[0] for text in ["&lt;b&gt;", ">0.123<", ">12,346<"])
+
+
+def test_a_large_matrix_keeps_its_diagonal(shown):
+    drawn = show_matrix(plt.subplots()[1], np.eye(2000), "row", "entry")
+    np.testing.assert_array_equal(drawn.get_array(), np.eye(250))
+
+
+def test_redundant_columns():
+    X = np.array([[0, 1, 5, -0.0, 1, 2, 0, -1], [0, 2, 5, 3, 2, 1, 3, -2]])
+    dead, constant, copies = redundant_columns(as_matrix(X, "X"))
+    assert (dead.tolist(), constant.tolist(), [g.tolist() for g in copies]) == (
+        [0],
+        [2],
+        [[1, 4], [3, 6]],
+    )
+
+
+@pytest.mark.parametrize(
+    "data, figures",
+    [
+        ([[1, 2, 3]], 4),
+        ([[1], [2]], 4),
+        (np.zeros((3, 2)), 0),
+        (sp.eye_array(40, 50), 4),
+        (np.random.default_rng(0).random((5, 4, 6, 3)), 4),
+        (pd.DataFrame({"$ per $": [1, 2, 4], "b": [True, False, True]}), 4),
+    ],
+)
+def test_the_analysis_of_awkward_data(shown, data, figures):
+    analysis = Analysis(data)
+    for step in ("summary", "spectrum", "leverage", "moments", "energies"):
+        getattr(analysis, step)()
+    analysis.score([1] * analysis.ts.shape[1])
+    assert shown.count("figure") == figures and len(shown) == figures + 2
+
+
+def test_an_image_shape_that_does_not_fit():
+    with pytest.raises(ValueError, match="does not fit rows of 6"):
+        Analysis(np.ones((2, 6)), (2, 2))
+
+
+def test_laying_out_never_overwrites(tmp_path, capsys):
+    mine = tmp_path / "chapters" / "index.md"
+    mine.parent.mkdir()
+    mine.write_text("mine")
+    (tmp_path / "_toc.yml").symlink_to(tmp_path / "elsewhere")
+    assert _command.main([str(tmp_path), "--no-build"]) == 0
+    assert mine.read_text() == "mine" and not (tmp_path / "elsewhere").exists()
+    assert "Kept your own chapters/index.md" in capsys.readouterr().out
+    assert (tmp_path / "chapters/beyond/timings.json").exists()
+
+
+def test_an_earlier_build_is_left_alone(tmp_path):
+    assert _command.unused_output(tmp_path) == tmp_path
+    (tmp_path / "_build").mkdir()
+    assert _command.unused_output(tmp_path) == tmp_path / "_build-2"
+
+
+def test_a_folder_that_is_a_file(tmp_path, capsys):
+    (tmp_path / "file").touch()
+    with pytest.raises(SystemExit):
+        _command.main([str(tmp_path / "file"), "--no-build"])
+    assert "Choose another folder" in capsys.readouterr().err

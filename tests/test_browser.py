@@ -1,0 +1,142 @@
+"""The built book, opened from disk in Chromium. Run with `make browser`."""
+
+import re
+import shutil
+from functools import cache
+from pathlib import Path
+from urllib.parse import unquote, urlsplit
+
+import pytest
+from playwright.sync_api import sync_playwright
+
+pytestmark = pytest.mark.browser
+
+ROOT = Path(__file__).parents[1]
+BOOK = ROOT / "_build" / "html"
+PAGES = re.findall(r"(?:root|file): (\S+)", (ROOT / "_toc.yml").read_text())
+KNOBS = {"04-distributions": 1, "07-energies": 1, "09-dimension-reduction": 2}
+
+
+@pytest.fixture(scope="module")
+def browser():
+    path = next(
+        filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None
+    )
+    if path is None:
+        pytest.fail("No Chromium on PATH. On Debian: apt-get install chromium")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path)
+
+
+@pytest.fixture
+def visit(browser):
+    contexts = []
+
+    def open_page(file, **options):
+        contexts.append(browser.new_context(viewport={"width": 400, "height": 800}, **options))
+        page, problems = contexts[-1].new_page(), []
+        page.route(re.compile("^https?:"), lambda route: route.abort())  # reported as failed below
+        page.on("requestfailed", lambda request: problems.append(f"request for {request.url}"))
+        page.on("pageerror", lambda error: problems.append(f"script error: {error}"))
+        page.on("console", lambda m: m.type == "error" and problems.append(f"console: {m.text}"))
+        page.goto(file.as_uri())
+        return page, problems
+
+    yield open_page
+    for context in contexts:
+        context.close()
+
+
+@cache
+def anchors(file):
+    return set(re.findall(r'\bid="([^"]+)"', file.read_text(encoding="utf-8")))
+
+
+def is_broken(url):
+    parts = urlsplit(url)
+    file = Path(unquote(parts.path))
+    return not file.is_file() or bool(
+        parts.fragment and unquote(parts.fragment) not in anchors(file)
+    )
+
+
+def faults(page, problems):
+    def each(selector, expression):
+        return page.eval_on_selector_all(selector, f"all => all.map(e => {expression})")
+
+    if page.locator(".math").count():
+        page.wait_for_function("window.MathJax?.startup?.promise")
+        page.evaluate("MathJax.startup.promise.then(() => document.fonts.ready).then(() => null)")
+    found = list(problems)
+    # An unknown command is no error to MathJax, which only prints it in red.
+    found += [
+        f"maths: {text}" for text in each("mjx-merror, mjx-mtext[style*=red]", "e.textContent")
+    ]
+    found += [
+        f"maths not set: {text}" for text in each(".math:not(:has(mjx-container))", "e.textContent")
+    ]
+    found += [
+        f"link: {url}"
+        for url in set(each("a[href]", "e.href"))
+        if url.startswith("file:") and is_broken(url)
+    ]
+    for alt, width in each("article img", "[e.alt, e.naturalWidth]"):
+        if not width or " " not in alt:  # Sphinx falls back on the file's name
+            found.append(f"picture or alt text missing: {alt}")
+    if page.evaluate("document.documentElement.scrollWidth > innerWidth"):
+        found.append("sideways scroll")
+    return found
+
+
+@pytest.mark.parametrize("name", [*PAGES, "search", "genindex"])
+def test_a_page(visit, name):
+    file = BOOK / f"{name}.html"
+    page, problems = visit(file)
+    assert faults(page, problems) == []
+    pictures = re.findall(r'<img[^>]* src="([^":]+)"', file.read_text(encoding="utf-8"))
+    assert sum(path.stat().st_size for path in [file, *(file.parent / p for p in pictures)]) < 5e6
+    if (ROOT / f"{name}.ipynb").exists():
+        assert page.locator(f'a[href$="_sources/{name}.ipynb"]').count() == 1
+
+
+def test_the_check_sees_each_kind_of_fault(visit, tmp_path):
+    (tmp_path / "bad.html").write_text(
+        '<article><img src="gone.png"><a href="#nowhere">x</a><p style="width: 500px">x</p>'
+        "<mjx-merror>x</mjx-merror><script>undefinedName</script></article>"
+    )
+    found = " ".join(faults(*visit(tmp_path / "bad.html")))
+    assert all(
+        kind in found
+        for kind in ["request", "script error", "maths", "link", "alt text", "sideways"]
+    )
+
+
+def test_the_gallery_leads_to_all_forty_figures(visit):
+    page, _ = visit(BOOK / "chapters/gallery.html")
+    links = page.eval_on_selector_all(".gallery a:has(img)", "all => all.map(a => a.href)")
+    assert [urlsplit(link).fragment for link in links] == [f"fig-{k}" for k in range(1, 41)]
+
+
+def test_the_front_page_has_the_scorecards_tally(visit):
+    tally = visit(BOOK / "chapters/index.html")[0].locator(".tally b").all_inner_texts()
+    scorecard = visit(BOOK / "chapters/scorecard.html")[0]
+    kinds = ["holds", "corrected", "fails", "untestable"]
+    assert tally == [str(scorecard.locator(f".scorecard .{kind}").count()) for kind in kinds]
+
+
+@pytest.mark.parametrize("name", KNOBS)
+def test_the_keyboard_turns_each_knob(visit, name):
+    knobs = visit(BOOK / f"chapters/{name}.html")[0].locator(".knob").all()
+    assert len(knobs) == KNOBS[name]
+    for knob in knobs:
+        picture, label = knob.locator("img:visible"), knob.locator("output")
+        before = picture.screenshot(), label.inner_text()
+        knob.locator("input").press("ArrowLeft")
+        assert picture.screenshot() != before[0] and label.inner_text() != before[1]
+
+
+@pytest.mark.parametrize("name", KNOBS)
+def test_a_still_picture_without_javascript(visit, name):
+    page, _ = visit(BOOK / f"chapters/{name}.html", java_script_enabled=False)
+    assert page.locator(".knob img:visible").count() == KNOBS[name]
+    assert page.locator(".knob input:visible").count() == 0

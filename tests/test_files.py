@@ -1,0 +1,165 @@
+"""IDX files, the bundled data and users' tables."""
+
+import gzip
+import shutil
+import struct
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_array_equal
+
+from nnduality import TrainingSet, _datasets, load_fashion_mnist, load_matrix, load_mnist, read_idx
+
+TINY = bytes.fromhex("00000803 00000001 00000001 00000002 07fa")
+
+
+@pytest.fixture(scope="module")
+def written(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("files")
+
+    def write(content, name="file"):
+        (folder / name).write_bytes(content.encode() if isinstance(content, str) else content)
+        return folder / name
+
+    return write
+
+
+@pytest.mark.parametrize("name", ["a.idx", "a.gz"])
+@pytest.mark.parametrize("wrap", [bytes, gzip.compress])
+def test_idx_is_recognised_by_content(written, name, wrap):
+    assert read_idx(written(wrap(TINY), name)).tolist() == [[[7, 250]]]
+    assert load_matrix(written(wrap(TINY), name)).tolist() == [[7, 250]]
+
+
+@pytest.mark.parametrize("code, form", [(9, "b"), (11, "h"), (12, "i"), (13, "f"), (14, "d")])
+def test_every_idx_type(written, code, form):
+    assert read_idx(written(struct.pack(f">4BI2{form}", 0, 0, code, 1, 2, -3, 100))).tolist() == [
+        -3,
+        100,
+    ]
+
+
+@pytest.mark.parametrize("content", [TINY, gzip.compress(TINY)])
+def test_idx_cut_at_any_point(written, content):
+    for length in range(2, len(content)):
+        with pytest.raises(ValueError, match="truncated"):
+            read_idx(written(content[:length]))
+
+
+@pytest.mark.parametrize(
+    "content, message",
+    [
+        (TINY[:4] + b"\xff" * 12, "past the limit"),
+        (TINY + b"\0", "more data"),
+        (b"a,b\n1,2\n", "not an IDX file"),
+    ],
+)
+def test_absurd_idx(written, content, message):
+    with pytest.raises(ValueError, match=message):
+        read_idx(written(content))
+
+
+@given(
+    st.booleans(),
+    st.dictionaries(st.integers(0, 40), st.integers(0, 255), max_size=4),
+    st.binary(max_size=8),
+)
+def test_fuzzed_idx_gives_its_own_bytes_or_a_clear_error(written, zipped, changes, tail):
+    content = bytearray(gzip.compress(TINY, mtime=0) if zipped else TINY)
+    for place, value in changes.items():
+        content[place % len(content)] = value
+    path = written(bytes(content) + tail)
+    try:
+        array = read_idx(path)
+    except ValueError as error:
+        assert str(path) in str(error)
+    else:
+        plain = TINY if zipped else path.read_bytes()
+        assert plain[4 + 4 * array.ndim :] == array.astype(array.dtype.newbyteorder(">")).tobytes()
+
+
+def test_the_bundled_data(mnist):
+    images, labels = load_mnist(5)
+    assert labels.tolist() == [5, 0, 4, 1, 9] and images.dtype == np.uint8
+    assert mnist.shape == (60_000, 784) and mnist.any(axis=0).sum() == 717
+    assert load_fashion_mnist()[0].shape == (10_000, 784)
+    for n in (0, 60_001):
+        with pytest.raises(ValueError, match="at least 1|too many"):
+            load_mnist(n)
+
+
+@pytest.mark.parametrize("damage", [lambda data: data[:-1] + b"\x77", lambda data: data[:-1]])
+def test_a_bundled_file_that_fails_its_checksum(monkeypatch, tmp_path, damage):
+    shutil.copytree(_datasets.bundle() / "data", tmp_path / "data")
+    path = tmp_path / "data/mnist/train-labels-idx1-ubyte.gz"
+    path.write_bytes(gzip.compress(damage(gzip.decompress(path.read_bytes()))))
+    monkeypatch.setattr(_datasets, "bundle", lambda: tmp_path)
+    with pytest.raises(ValueError, match="train-labels.*checksum.*reinstall"):
+        load_mnist(5)
+
+
+def test_npy_is_mapped_and_flattened(tmp_path):
+    np.save(tmp_path / "stack.npy", np.arange(12).reshape(2, 2, 3))
+    X = load_matrix(tmp_path / "stack.npy")
+    assert isinstance(X, np.memmap) and X.tolist() == np.arange(12).reshape(2, 6).tolist()
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "a,b\n1.5,2\n3,4\n",
+        "\ufeffa;b\r\n1.5;2\r\n3;4",
+        "a\tb\n1.5\t2\n\n3\t4\n",
+        "a, b,\n1.5, 2,\n3, 4,\n",
+        "a   b\n1.5 2\n3   4\n",
+        ",a,b\n0,1.5,2\n1,3,4\n",
+        "name,a,b\nx,1.5,2\ny,3,4\n",
+        "a,b\n1.5,2\n3,4\n".encode("utf-16"),
+        "name,a,b\né,1.5,2\ny,3,4\n".encode("cp1252"),
+        gzip.compress(b"a,b\n1.5,2\n3,4\n"),
+    ],
+)
+def test_tables_as_people_save_them(written, content):
+    table = load_matrix(written(content))
+    assert list(table.columns) == ["a", "b"]
+    assert_array_equal(table, [[1.5, 2], [3, 4]])
+
+
+def test_a_table_with_no_header_keeps_its_first_row(tmp_path, rng):
+    X = rng.normal(size=(4, 3))
+    np.savetxt(tmp_path / "plain.txt", X)
+    assert_array_equal(load_matrix(tmp_path / "plain.txt"), X)
+
+
+@pytest.mark.parametrize(
+    "content, message, options, expected",
+    [
+        ("a;b\n1,5;2\n", "decimal=','", {"decimal": ","}, [[1.5, 2]]),
+        ("0,1\n5,6\n", "header=0", {"header": 0}, [[5, 6]]),
+        ("x,2020\n5,6\n", "header=0", {"header": 0}, [[5, 6]]),
+        ("Title\na,b\n5,6\n", "skiprows=", {"skiprows": 1}, [[5, 6]]),
+        ("a,b\nx,5,6\n", "sep=", {"index_col": 0}, [[5, 6]]),
+    ],
+)
+def test_doubt_stops_with_the_option_that_settles_it(written, content, message, options, expected):
+    with pytest.raises(ValueError, match=message):
+        load_matrix(written(content))
+    assert_array_equal(load_matrix(written(content), **options), expected)
+
+
+def test_a_typing_error_does_not_turn_a_column_into_names(written):
+    table = load_matrix(written("a,b\n1,2\n3x,4\n"))
+    assert isinstance(table.index, pd.RangeIndex)
+    with pytest.raises(ValueError, match="Column 'a'"):
+        TrainingSet(table)
+
+
+@pytest.mark.parametrize(
+    "content, message", [("", "empty"), ("a,b\n", "no rows"), (b"\x89PNG\0\0", "not text")]
+)
+def test_files_with_no_matrix(written, content, message):
+    with pytest.raises(ValueError, match=message):
+        load_matrix(written(content))

@@ -1,0 +1,215 @@
+"""The exact and the trained linear auto-encoders, and what all the estimators share."""
+
+from functools import partial
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy.optimize import approx_fprime
+from sklearn.base import clone
+from sklearn.datasets import load_digits
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import MinMaxScaler
+from sklearn.utils.estimator_checks import check_estimator
+
+from nnduality.networks import (
+    RBM,
+    Autoencoder,
+    Classifier,
+    ExactAutoencoder,
+    LinearAutoencoder,
+    orthogonalize,
+)
+
+pytestmark = pytest.mark.filterwarnings("error::sklearn.exceptions.ConvergenceWarning")
+
+
+def floor(X, n):
+    return (np.linalg.svd(X, compute_uv=False)[n:] ** 2).sum()
+
+
+def by_estimator(X, n, **options):
+    net = LinearAutoencoder(n, **options).fit(X)
+    return net.inverse_transform(net.transform(X)), net.history_
+
+
+def by_algorithm(X, n, **options):
+    result = orthogonalize(X, n, **options)
+    assert not result.converged or np.linalg.norm(result.codes.T @ result.codes - np.eye(n)) < 1e-3
+    return result.codes @ result.decoder, result.history
+
+
+@pytest.fixture(params=["untied", "tied", "RBM-like", "Algorithm 1"])
+def learn(request):
+    return {
+        "untied": by_estimator,
+        "tied": partial(by_estimator, tied=True),
+        "RBM-like": partial(by_estimator, tied=True, rule="rbm"),
+        "Algorithm 1": by_algorithm,
+    }[request.param]
+
+
+@pytest.fixture
+def X(rng):
+    return (
+        rng.normal(size=(40, 6))
+        * [3, 2.4, 1.9, 1.2, 0.7, 0.3]
+        @ np.linalg.qr(rng.normal(size=(6, 6)))[0]
+    )
+
+
+def test_the_defaults_reach_the_floor_on_mnist(learn, mnist):
+    X = mnist[:5000] / 255
+    output, history = learn(X, 10)
+    assert_allclose(((X - output) ** 2).sum(), floor(X, 10), rtol=1e-3)
+    assert_allclose(history["error"][-1], ((X - output) ** 2).sum(), rtol=1e-9)
+
+
+@pytest.mark.parametrize("scale", [1e-150, 1e-6, 255, 1e150])
+@pytest.mark.parametrize("transposed", [False, True])
+def test_the_defaults_work_at_any_scale(learn, X, scale, transposed):
+    X = X.T if transposed else X
+    assert_allclose(((X - learn(X * scale, 3)[0] / scale) ** 2).sum(), floor(X, 3), rtol=1e-3)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_the_defaults_work_from_any_start(learn, seed):
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(30, 12)) + seed % 2
+    assert_allclose(
+        ((X - learn(X, seed + 1, random_state=seed)[0]) ** 2).sum(), floor(X, seed + 1), rtol=1e-3
+    )
+
+
+def test_runs_are_seeded(learn, X):
+    first, again, other = (learn(X, 2, random_state=seed)[1]["error"][:20] for seed in (1, 1, 2))
+    assert_array_equal(first, again)
+    assert not np.array_equal(first, other)
+
+
+def test_failures_are_loud(learn, X):
+    with pytest.raises(ValueError, match="diverged.*step_size=7"):
+        learn(X, 2, step_size=7)
+    with pytest.warns(ConvergenceWarning, match="max_iter=3"):
+        assert len(learn(X, 2, max_iter=3)[1]["error"]) == 4
+    with pytest.raises(ValueError, match="above the rank of the data, 2"):
+        learn(np.tile(X[:, :2], 3), 3)
+    with pytest.raises(ValueError, match="rank of the data, 0"):
+        learn(0 * X, 1)
+    with pytest.raises(ValueError, match="NaN"):
+        learn(X * np.nan, 1)
+    with pytest.raises(ValueError, match="momentum"):
+        learn(X, 1, momentum=1)
+
+
+def test_a_weak_direction_is_not_mistaken_for_convergence(learn, X):
+    with pytest.warns(ConvergenceWarning):
+        learn(X + 1e4, 2, max_iter=500)
+
+
+def test_the_progress_bar(learn, X, capsys):
+    learn(X, 1, progress=True)
+    assert "step" in capsys.readouterr().err
+
+
+def test_algorithm_1_steps_down_the_dual_error(X):
+    path = []
+    with pytest.warns(ConvergenceWarning):
+        orthogonalize(X, 2, momentum=0, max_iter=8, callback=lambda _, Y: path.append(Y))
+
+    def error(flat):
+        return ((X - flat.reshape(40, 2) @ flat.reshape(40, 2).T @ X) ** 2).sum()
+
+    expected = -0.25 / np.linalg.norm(X, 2) ** 2 * approx_fprime(path[7].ravel(), error) / 2
+    assert_allclose((path[8] - path[7]).ravel(), expected, atol=1e-4 * abs(expected).max())
+
+
+def test_algorithm_1_does_not_stop_on_orthonormality_alone():
+    result = orthogonalize(np.diag([3, 2.4, 1.9, 1.88]), 3, momentum=0)
+    assert np.argmax(result.history["orthonormality"] < 5e-4) < len(result.history["error"]) / 2
+    assert abs(result.codes[3]).max() < 0.05
+
+
+@pytest.mark.parametrize(
+    "options, tied, orthonormal, dual_orthonormal",
+    [
+        ({"scenario": "a"}, True, False, False),
+        ({"scenario": "b"}, False, True, True),
+        ({"scenario": "c"}, True, False, False),
+        ({"scenario": "d"}, False, True, False),
+        ({"scenario": "d'"}, False, False, True),
+        ({"scenario": "d′"}, False, False, True),
+        ({"mixing": [[2, 1, 0], [0, 1, -1], [0.5, 0, 1]]}, False, False, False),
+    ],
+)
+def test_the_exact_scenarios(X, options, tied, orthonormal, dual_orthonormal):
+    net = ExactAutoencoder(3, **options).fit(X)
+    Y, (V, values, Wt) = net.transform(X), np.linalg.svd(X, full_matrices=False)
+    best = V[:, :3] * values[:3] @ Wt[:3]
+    assert_allclose(net.inverse_transform(Y), best, atol=1e-10)
+    assert_allclose(net.dual_decoder_ @ net.dual_codes_, best, atol=1e-10)
+    assert_allclose(net.dual_encoder_ @ X, net.dual_codes_, atol=1e-10)
+    assert np.allclose(net.decoder_, net.encoder_.T) == tied
+    assert np.allclose(Y.T @ Y, np.eye(3)) == orthonormal
+    assert np.allclose(net.dual_codes_ @ net.dual_codes_.T, np.eye(3)) == dual_orthonormal
+
+
+@pytest.mark.parametrize(
+    "net, message",
+    [
+        (ExactAutoencoder(7), "above the rank"),
+        (ExactAutoencoder(2, "e"), "scenario must be"),
+        (ExactAutoencoder(2, mixing=np.ones((2, 2))), "singular"),
+        (ExactAutoencoder(2, mixing=np.eye(3)), "2 x 2"),
+        (ExactAutoencoder(2, "b", mixing=np.eye(2)), "not both"),
+        (LinearAutoencoder(rule="rbm"), "tied=True"),
+        (Autoencoder(contraction=1), r"hidden=\(\)"),
+        (Autoencoder(activation="relu"), "activation must be"),
+        (Autoencoder(step_size=1e4), "diverged.*step_size=10000"),
+    ],
+)
+def test_bad_settings(X, net, message):
+    with pytest.raises(ValueError, match=message):
+        net.fit(X)
+
+
+@pytest.mark.filterwarnings(
+    "ignore::sklearn.exceptions.ConvergenceWarning", "ignore::sklearn.exceptions.SkipTestWarning"
+)
+@pytest.mark.parametrize(
+    "net",
+    [
+        ExactAutoencoder(),
+        LinearAutoencoder(max_iter=200),
+        LinearAutoencoder(tied=True, max_iter=200),
+        RBM(4, clip=True),
+        Autoencoder(hidden=(8,)),
+        Classifier(),
+    ],
+    ids=repr,
+)
+def test_scikit_learns_checks(net):
+    assert sum(result["status"] == "passed" for result in check_estimator(net)) > 40
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.SkipTestWarning")
+def test_the_rbm_fails_only_the_checks_that_feed_it_values_outside_its_range():
+    errors = [
+        result["exception"]
+        for result in check_estimator(RBM(4), on_fail=None)
+        if result["status"] == "failed"
+    ]
+    assert errors and all("Scale it to [0, 1]" in f"{error} {error.__cause__}" for error in errors)
+
+
+@pytest.mark.parametrize(
+    "net",
+    [ExactAutoencoder(20), LinearAutoencoder(20), RBM(40), Autoencoder(20, hidden=())],
+    ids=repr,
+)
+def test_in_a_pipeline(net):
+    X, y = load_digits(return_X_y=True)
+    pipeline = make_pipeline(MinMaxScaler(clip=True), clone(net), LogisticRegression(max_iter=1000))
+    assert pipeline.fit(X[::2], y[::2]).score(X[1::2], y[1::2]) > 0.8

@@ -1,0 +1,117 @@
+"""The RBM against its exact likelihood, and back-propagation against finite differences."""
+
+from itertools import product
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from scipy.optimize import approx_fprime
+from scipy.special import logsumexp, softmax
+
+from nnduality.networks import RBM, Autoencoder, Classifier
+
+VISIBLE, HIDDEN = (np.array(list(product([0.0, 1], repeat=k))) for k in (4, 2))
+
+
+def log_weights(rows, W, a, b):
+    return logsumexp(rows @ W @ HIDDEN.T + HIDDEN @ b, axis=1) + rows @ a
+
+
+def parameters(rbm):
+    return rbm.weights_, rbm.visible_bias_, rbm.hidden_bias_
+
+
+def assert_gradient(arrays, gradients, function, atol):
+    for array, gradient in zip(arrays, gradients, strict=True):
+        start = array.copy()
+
+        def at(flat, array=array):
+            array[...] = flat.reshape(array.shape)
+            return function()
+
+        assert_allclose(gradient.ravel(), approx_fprime(start.ravel(), at), atol=atol)
+        array[...] = start
+
+
+@pytest.fixture
+def rbm(rng):
+    rbm = RBM(2, n_epochs=1).fit(VISIBLE)
+    for parameter in parameters(rbm):
+        parameter[...] = rng.normal(size=parameter.shape)
+    return rbm
+
+
+def test_free_energy_sums_out_the_hidden_units(rbm):
+    assert_allclose(rbm.free_energy(VISIBLE), -log_weights(VISIBLE, *parameters(rbm)))
+
+
+def test_gibbs_sampling_finds_the_model_distribution(rbm):
+    states = rbm.gibbs(np.zeros((40_000, 4)), 30) @ [8, 4, 2, 1]
+    assert_allclose(
+        np.bincount(states.astype(int), minlength=16) / 40_000,
+        softmax(log_weights(VISIBLE, *parameters(rbm))),
+        atol=0.01,
+    )
+
+
+def test_a_long_chain_gives_the_gradient_of_the_likelihood(rbm):
+    data = VISIBLE[[3, 12, 12, 7]]
+
+    def likelihood():
+        return log_weights(data, *parameters(rbm)).mean() - logsumexp(
+            log_weights(VISIBLE, *parameters(rbm))
+        )
+
+    assert_gradient(parameters(rbm), rbm.gradient(np.tile(data, (10_000, 1)), 30), likelihood, 0.01)
+
+
+def test_the_rbm_learns_two_patterns():
+    rbm = RBM(2, n_epochs=60).fit(np.tile(VISIBLE[[3, 12]], (200, 1)))
+    assert softmax(log_weights(VISIBLE, *parameters(rbm)))[[3, 12]].sum() > 0.8
+
+
+def test_the_rbm_refuses_bytes_and_reports_divergence(mnist):
+    with pytest.raises(ValueError, match=r"Scale it to \[0, 1\]"):
+        RBM(2).fit([[255, 0], [0, 255]])
+    with pytest.raises(ValueError, match="diverged.*step_size=1000"):
+        RBM(20, step_size=1000).fit(mnist[:200] / 255)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"tied": True, "hidden": (4, 3)},
+        {"passes": 3, "tied": True, "output": "logistic"},
+        {"noise": 0.3, "sparsity": 0.5},
+        {"hidden": (), "contraction": 0.7},
+        {"hidden": (), "contraction": 0.7, "activation": "logistic", "tied": True},
+        {"hidden": (), "contraction": 0.7, "activation": "identity"},
+    ],
+    ids=str,
+)
+def test_the_autoencoder_gradient(rng, options):
+    X = rng.random((12, 5))
+    net = Autoencoder(2, n_epochs=3, **{"hidden": (4,)} | options).fit(X)
+    assert_gradient(
+        net.parameters_, net.loss_and_gradient(X)[1], lambda: net.loss_and_gradient(X)[0], 1e-5
+    )
+
+
+def test_tied_layers_reconstruct_what_they_are_trained_on(rng):
+    X = rng.random((12, 5))
+    net = Autoencoder(2, passes=3).fit(X)
+    assert_allclose(
+        net.loss_and_gradient(X)[0], ((net.inverse_transform(net.transform(X)) - X) ** 2).sum() / 12
+    )
+
+
+def test_the_classifier_gradient(rng):
+    X, y = rng.random((12, 5)), np.arange(12) % 3
+    net = Classifier(2, hidden=(4,), n_epochs=3).fit(X, y)
+    assert_gradient(
+        net.parameters_,
+        net._objective(X, y)[1],
+        lambda: -np.log(net.predict_proba(X)[range(12), y]).mean(),
+        1e-5,
+    )

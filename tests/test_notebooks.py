@@ -1,0 +1,88 @@
+"""What nbval cannot see: missing figures, cells that never ran, and claims with no home."""
+
+import re
+import shutil
+from collections import Counter
+from itertools import pairwise
+from pathlib import Path
+
+import nbformat
+import pytest
+from nbclient import NotebookClient
+from sklearn.datasets import load_breast_cancer
+
+from nnduality.book._claims import CLAIMS
+from nnduality.book._refresh import refresh
+
+ROOT = Path(__file__).parents[1]
+NOTEBOOKS = {
+    path: nbformat.read(path, as_version=4)
+    for pattern in ("*.ipynb", "[!.]*/*.ipynb")
+    for path in sorted((ROOT / "chapters").glob(pattern))
+}
+
+
+def html(notebook):
+    outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
+    return "".join(output.get("data", {}).get("text/html", "") for output in outputs)
+
+
+def pictures(cell):
+    return sum("image/png" in output.get("data", {}) for output in cell.get("outputs", []))
+
+
+def test_each_of_the_forty_figures_is_drawn_once():
+    numbers = [
+        int(match[1])
+        for notebook in NOTEBOOKS.values()
+        for cell, after in pairwise(notebook.cells)
+        if (match := re.match(r"\*\*Figure (\d+)\.\*\* \w", after.source)) and pictures(cell) == 1
+    ]
+    assert sorted(numbers) == list(range(1, 41))
+
+
+@pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
+def test_a_notebook_is_whole(path):
+    code = [cell for cell in NOTEBOOKS[path].cells if cell.cell_type == "code"]
+    assert [cell.execution_count for cell in code] == list(range(1, len(code) + 1))
+    assert path.relative_to(ROOT).with_suffix("").as_posix() in (ROOT / "_toc.yml").read_text()
+    for cell in code:
+        assert not {"nbval-skip", "skip-execution", "raises-exception"} & set(
+            cell.metadata.get("tags", [])
+        )
+        assert not any(o.output_type == "error" or o.get("name") == "stderr" for o in cell.outputs)
+        assert not pictures(cell) or cell.metadata.mystnb.image.alt
+
+
+def test_each_claim_is_shown_once_in_its_chapter_and_linked_from_the_scorecard():
+    expected = Counter((claim.chapter, name) for name, claim in CLAIMS.items())
+    shown = [
+        (path.stem, name)
+        for path, notebook in NOTEBOOKS.items()
+        for name in re.findall(r'id="claim-([^"]+)"', html(notebook))
+    ]
+    linked = re.findall(
+        r'href="([^"]+)\.ipynb#claim-([^"]+)"', html(NOTEBOOKS[ROOT / "chapters/scorecard.ipynb"])
+    )
+    assert Counter(shown) == expected == Counter(linked) and len(expected) >= 40
+
+
+def test_the_own_data_chapter_runs_on_a_third_data_set(tmp_path):
+    table = load_breast_cancer(as_frame=True).data.rename(index=lambda i: f"sample {i}")
+    table.assign(again=table["mean area"], blank=0).to_csv(tmp_path / "mine.csv")
+    notebook = nbformat.read(ROOT / "chapters/beyond/your-own-data.ipynb", as_version=4)
+    (cell,) = [cell for cell in notebook.cells if cell.source.startswith("DATA =")]
+    cell.source = "DATA = NEW_ROWS = 'mine.csv'; IMAGE_SHAPE = None; CENTER = True"
+    NotebookClient(notebook, resources={"metadata": {"path": tmp_path}}).execute()
+    assert all(
+        text in html(notebook) for text in [">569<", "mean area = again", ">blank<", "sample 19"]
+    )
+    assert sum(map(pictures, notebook.cells)) == 8
+
+
+def test_refreshing_twice_changes_no_byte(tmp_path):
+    path = Path(shutil.copy(ROOT / "chapters/B-gradients.ipynb", tmp_path))
+    refresh(path)
+    first = path.read_bytes()
+    refresh(path)
+    assert path.read_bytes() == first
