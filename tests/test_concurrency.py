@@ -17,6 +17,7 @@ from threadpoolctl import threadpool_info
 
 import nnduality
 from nnduality import TrainingSet
+from nnduality._threads import serial_blas
 
 
 @pytest.fixture
@@ -43,6 +44,20 @@ def test_the_number_of_threads_changes_no_bit(monkeypatch, X):
         results.append(TrainingSet(X / 255).fourth_moments())
     assert_array_equal(results[0], results[1])
     assert_array_equal(results[0], results[2])
+
+
+def test_blas_is_serial_for_any_caller_until_the_last_one_leaves():
+    def threads():
+        return {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"}
+
+    before, first, second = threads(), serial_blas(), serial_blas()
+    with ThreadPoolExecutor(1) as other:
+        first.__enter__()
+        other.submit(second.__enter__).result()
+        first.__exit__(None, None, None)
+        assert other.submit(threads).result() == {1}
+        other.submit(second.__exit__, None, None, None).result()
+        assert threads() == before
 
 
 def test_threads_share_a_set_and_leave_blas_as_it_was(X):

@@ -114,6 +114,7 @@ def test_npy_is_mapped_and_flattened(tmp_path):
         "\ufeffa;b\r\n1.5;2\r\n3;4",
         "a\tb\n1.5\t2\n\n3\t4\n",
         "a, b,\n1.5, 2,\n3, 4,\n",
+        "name,a,b\nx,1.5,2\ny,3,4\n,,\n,,\n",
         "a   b\n1.5 2\n3   4\n",
         ",a,b\n0,1.5,2\n1,3,4\n",
         "name,a,b\nx,1.5,2\ny,3,4\n",
@@ -141,6 +142,8 @@ def test_a_table_with_no_header_keeps_its_first_row(tmp_path, rng):
         ("0,1\n5,6\n", "header=0", {"header": 0}, [[5, 6]]),
         ("x,2020\n5,6\n", "header=0", {"header": 0}, [[5, 6]]),
         ("Title\na,b\n5,6\n", "skiprows=", {"skiprows": 1}, [[5, 6]]),
+        ("a,b\nm,kg\n5,6\n7,8\n", "'m'.*skiprows=", {"skiprows": [1]}, [[5, 6], [7, 8]]),
+        ("n,a,b\nx,5,6\nTotal,5,6\n", "nrows=1", {"nrows": 1}, [[5, 6]]),
         ("a,b\nx,5,6\n", "sep=", {"index_col": 0}, [[5, 6]]),
     ],
 )

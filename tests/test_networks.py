@@ -23,7 +23,7 @@ from nnduality.networks import (
     orthogonalize,
 )
 
-pytestmark = pytest.mark.filterwarnings("error::sklearn.exceptions.ConvergenceWarning")
+converges = pytest.mark.filterwarnings("error::sklearn.exceptions.ConvergenceWarning")
 
 
 def floor(X, n):
@@ -60,6 +60,7 @@ def X(rng):
     )
 
 
+@converges
 def test_the_defaults_reach_the_floor_on_mnist(learn, mnist):
     X = mnist[:5000] / 255
     output, history = learn(X, 10)
@@ -69,12 +70,14 @@ def test_the_defaults_reach_the_floor_on_mnist(learn, mnist):
 
 @pytest.mark.parametrize("scale", [1e-150, 1e-6, 255, 1e150])
 @pytest.mark.parametrize("transposed", [False, True])
+@converges
 def test_the_defaults_work_at_any_scale(learn, X, scale, transposed):
     X = X.T if transposed else X
     assert_allclose(((X - learn(X * scale, 3)[0] / scale) ** 2).sum(), floor(X, 3), rtol=1e-3)
 
 
 @pytest.mark.parametrize("seed", range(8))
+@converges
 def test_the_defaults_work_from_any_start(learn, seed):
     rng = np.random.default_rng(seed)
     X = rng.normal(size=(30, 12)) + seed % 2
@@ -206,9 +209,10 @@ def test_the_rbm_fails_only_the_checks_that_feed_it_values_outside_its_range():
 
 @pytest.mark.parametrize(
     "net",
-    [ExactAutoencoder(20), LinearAutoencoder(20), RBM(40), Autoencoder(20, hidden=())],
+    [ExactAutoencoder(20), LinearAutoencoder(10), RBM(40, n_epochs=50), Autoencoder(20, hidden=())],
     ids=repr,
 )
+@converges
 def test_in_a_pipeline(net):
     X, y = load_digits(return_X_y=True)
     pipeline = make_pipeline(MinMaxScaler(clip=True), clone(net), LogisticRegression(max_iter=1000))

@@ -46,6 +46,7 @@ class ImpliedBasis:
         gram, peak = tall.fold("basis", partial(_gram_and_peaks, self._whiten), _merge_peaks)
         self.signs = np.sign(peak) if signs is None else signs
         self._repair = solve_triangular(cholesky(gram), np.diag(self.signs))
+        self.whitening = whitening @ self._repair
 
     def vectors(self) -> Array:
         return self._times(self._repair)

@@ -20,6 +20,7 @@ from nnduality._threads import serial_blas
 T = TypeVar("T")
 
 _SERIAL_SVD = 2000  # up to this size, threads gain the SVD little and make its rounding vary
+_REPAIR_FROM = 1e5  # the condition number at which the SVD's rounding starts to show in leverage
 _KEPT_CUTS = 8  # per-row results that are remembered, so that a loop over n stays small
 
 
@@ -120,6 +121,8 @@ class Decomposition:
         if not long:
             return _moments.of_columns(spectrum.vectors[:, :rank], self.gram(n))
         values, whitening = spectrum.values[:kept], self._whitening(kept)
+        if spectrum.method == "QR" and values[0] > _REPAIR_FROM * values[-1]:
+            whitening = ImpliedBasis(self.tall, whitening, np.ones(kept)).whitening
         return _moments.of_rows(self.tall, values, whitening, rank, whole=n is None)
 
 

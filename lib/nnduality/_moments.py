@@ -47,7 +47,7 @@ def of_rows(tall: Tall, values: Array, whitening: Array, rank: int, whole: bool)
     # nearly 1, so there are at most about M such rows, and they can be summed directly.
     lonely = np.flatnonzero(overlaps < 1e-5 * norms**2)
     if whole and len(lonely):
-        rows = np.vstack([tall.rows(i, i + 1) for i in lonely])
+        rows = np.vstack([tall.rows(i, i + 1) for i in lonely.tolist()])
         direct = partial(_overlaps_with, units=tall.units, rows=rows, index=lonely)
         overlaps[lonely] = tall.fold("overlaps", direct, operator.add)
     return Moments(np.minimum(leverage, 1.0), tall.length * fourth[:rank], overlaps, norms)
@@ -72,6 +72,7 @@ class _Whitener:
     def __call__(self, raw: Array, start: int) -> Part:
         sums, directions = np.zeros((len(raw), 3)), self.weights.shape[1]
         probe = raw[::16]
+        fourth: Array
         if self.may_skip and np.count_nonzero(probe) < _SPARSE * probe.size:
             fourth = np.zeros((len(self.panels[0]), PANEL))
             _kernels.add_sparse_moments(*self._nonzeros(raw, start), *self.panels, sums, fourth)

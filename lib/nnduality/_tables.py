@@ -7,10 +7,12 @@ import warnings
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 _SEPARATORS = ["\t", ";", "|", ",", r"\s+"]  # rarest first, so that 1,5;2,5 splits at the ;
 _NUMBER = re.compile(r"\s*([-+]?(\d[\d.,]*|[.,]\d+)([eE][-+]?\d+)?|-?inf|nan)\s*", re.IGNORECASE)
+_TOTALS = {"total", "totals", "grand total", "sum", "mean", "average"}
 _ADVICE = "Tell load_matrix the layout, with sep=, skiprows=, header= or encoding=."
 
 
@@ -22,7 +24,7 @@ def read_table(path: Path, head: bytes, options: dict[str, Any]) -> pd.DataFrame
         return pd.read_excel(path, **options)
     if "delimiter" in options:
         options = {"sep" if name == "delimiter" else name: v for name, v in options.items()}
-    chosen = {"encoding": _encoding(head), "float_precision": "round_trip"} | options
+    chosen = {"encoding": _encoding(head)} | options
     text = head.decode(chosen["encoding"], errors="replace").lstrip("\ufeff")
     if not text.strip():
         raise ValueError(f"{path} is empty.")
@@ -87,23 +89,36 @@ def _layout(text: str, given: dict[str, Any], path: Path) -> dict[str, Any]:
 
 
 def _tidy(table: pd.DataFrame, path: Path, given: dict[str, Any]) -> pd.DataFrame:
-    # Spreadsheets pad their exports with empty, unnamed columns.
-    padding = [c for c in table if str(c).startswith("Unnamed: ") and table[c].isna().all()]
-    table = table.drop(columns=padding)
-    if table.empty:
+    # Spreadsheets pad their exports with empty rows, and with empty columns that have no name.
+    unnamed = [c for c in table if not isinstance(c, str) or c.startswith("Unnamed: ")]
+    table = table.drop(columns=[c for c in unnamed if table[c].isna().all()])
+    filled = np.flatnonzero(table.notna().any(axis=1))
+    if not len(filled):
         raise ValueError(f"{path} has no rows of data. {_ADVICE}")
-    text = [c for c, dtype in table.dtypes.items() if dtype.kind == "O"]
-    for name in text:
+    table = table.iloc[: filled[-1] + 1]  # an empty row further up may be a lost observation
+    words = []
+    for name in [c for c, dtype in table.dtypes.items() if dtype.kind == "O"]:
         cells = table[name].dropna().astype(str)
-        if len(cells) and cells.str.fullmatch(_NUMBER).all() and cells.str.contains(",").any():
+        is_number = cells.str.fullmatch(_NUMBER)
+        if not is_number.any():
+            words.append(name)
+        elif is_number.all() and cells.str.contains(",").any():
             raise ValueError(
                 f"Column '{name}' of {path} has numbers with commas, such as "
                 f"{cells[cells.str.contains(',')].iloc[0]!r}. Pass decimal=',' or thousands=','."
             )
+        elif is_number.mean() > 0.5 and not given.keys() & {"index_col", "dtype"}:
+            raise ValueError(
+                f"Column '{name}' of {path} holds numbers, and also {cells[~is_number].iloc[0]!r}. "
+                "Mend that cell, or pass skiprows= if it belongs to a title or a row of units."
+            )
     first = table.columns[0]
-    if text == [first] and table.shape[1] > 1 and "index_col" not in given:
-        names = table[first]
-        # One number in it, and it may be a measurement with a typing error instead.
-        if names.notna().all() and not names.astype(str).str.fullmatch(_NUMBER).any():
-            return table.set_index(first)
+    names_rows = first in words and table.shape[1] > 1 and table[first].notna().all()
+    if names_rows and "index_col" not in given and isinstance(table.index, pd.RangeIndex):
+        table = table.set_index(first)
+        if str(table.index[-1]).strip().lower() in _TOTALS and "nrows" not in given:
+            raise ValueError(
+                f"The last row of {path} is called {table.index[-1]!r}, so it may not be an "
+                f"observation. Pass nrows={len(table) - 1} to drop it, or index_col=0 to keep it."
+            )
     return table

@@ -29,6 +29,16 @@ def _controller() -> Any:
     return ThreadpoolController()
 
 
+def _one_thread() -> Any:
+    return _controller().limit(limits=1, user_api="blas")
+
+
+def _aside(action: Callable[[], T]) -> T:
+    # threadpoolctl obeys only the first thread to set a limit, for as long as that thread lives.
+    with ThreadPoolExecutor(1) as pool:
+        return pool.submit(action).result()
+
+
 @contextmanager
 def serial_blas() -> Iterator[None]:
     """Hold BLAS to one thread. The setting is global, so the last caller to leave restores it.
@@ -38,15 +48,16 @@ def serial_blas() -> Iterator[None]:
     global _users, _limit
     with _lock:
         if _users == 0:
-            _limit = _controller().limit(limits=1, user_api="blas")
+            _limit = _aside(_one_thread)
         _users += 1
     try:
-        yield
+        with _one_thread():  # for a BLAS whose limit is per thread, or that the caller has limited
+            yield
     finally:
         with _lock:
             _users -= 1
             if _users == 0:
-                _limit.restore_original_limits()
+                _aside(_limit.restore_original_limits)
 
 
 def _renew_lock() -> None:
@@ -64,10 +75,15 @@ def ordered_map(work: Callable[[int], T], items: Sequence[int]) -> Iterator[T]:
     if threads <= 1:
         yield from map(work, items)
         return
+
+    def serial(item: int) -> T:
+        with serial_blas():
+            return work(item)
+
     with ThreadPoolExecutor(threads) as pool:
         running: deque[Future[T]] = deque()
         for item in items:
-            running.append(pool.submit(work, item))
+            running.append(pool.submit(serial, item))
             if len(running) > threads + 1:
                 yield running.popleft().result()
         while running:

@@ -17,7 +17,7 @@ def table_html(header: Sequence[str], rows: Iterable[Sequence[Any]], kind: str =
         if isinstance(value, Markup):
             return value
         if isinstance(value, float | np.floating):
-            return f"{value:,.0f}" if 1e3 <= abs(value) < 1e7 else f"{value + 0.0:.3g}"
+            return f"{value:,.0f}" if 1e3 <= abs(float(value)) < 1e7 else f"{value + 0.0:.3g}"
         return f"{value:,}" if type(value) is int else escape(str(value))
 
     def line(row: Sequence[Any]) -> str:

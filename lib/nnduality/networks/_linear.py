@@ -50,7 +50,7 @@ class LinearAutoencoder(LinearCoder):
         *,
         rule: str = "gradient",
         step_size: float = 0.25,
-        momentum: float = 0.9,
+        momentum: float = 0.95,
         max_iter: int = 10_000,
         tol: float = 5e-4,
         progress: bool = False,

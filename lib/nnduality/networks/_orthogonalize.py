@@ -52,7 +52,7 @@ def orthogonalize(
 
     ``callback(step, codes)`` is called at every step. The other options are those of
     `LinearAutoencoder`, and so is the stopping rule, which asks for a small gradient as well
-    as for orthonormality. The default momentum is higher because each step costs more.
+    as for orthonormality.
     """
     schedule = Schedule(step_size, momentum, max_iter, tol, progress)
     X = check_array(X, accept_sparse="csr", dtype=np.float64, input_name="X")
