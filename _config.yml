@@ -38,4 +38,4 @@ sphinx:
     default_role: code
     napoleon_use_param: false
     napoleon_use_rtype: false
-    napoleon_use_ivar: true
+    napoleon_custom_sections: [[Attributes, params_style]]

@@ -172,7 +172,7 @@ def machine() -> Row:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--repeats", type=int, default=7, help="timed runs of each contender")
+    parser.add_argument("--repeats", type=int, default=5, help="timed runs of each contender")
     parser.add_argument("--record", action="store_true", help="replace the book's timings")
     args = parser.parse_args()
     mnist, rng = load_mnist()[0], np.random.default_rng(0)
