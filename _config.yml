@@ -20,7 +20,6 @@ sphinx:
     - nnduality.book._sphinx
   config:
     language: en
-    numfig: false  # figures carry the paper's numbers, in their captions
     myst_heading_anchors: 3
     nb_merge_streams: true
     nb_execution_show_tb: true

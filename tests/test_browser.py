@@ -95,6 +95,7 @@ def test_a_page(visit, name):
     assert faults(page, problems) == []
     pictures = re.findall(r'<img[^>]* src="([^":]+)"', file.read_text(encoding="utf-8"))
     assert sum(path.stat().st_size for path in [file, *(file.parent / p for p in pictures)]) < 5e6
+    assert page.locator(".caption-number").count() == 0  # Sphinx's numbers are not the paper's
     if (ROOT / f"{name}.ipynb").exists():
         assert page.locator(f'a[href$="_sources/{name}.ipynb"]').count() == 1
 

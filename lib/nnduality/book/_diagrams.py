@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.patches import FancyBboxPatch
 
 _BLUE, _ORANGE, _GREEN, _GREY = "#d6e8f5", "#fbe0cc", "#d2efe4", "#f3f3f3"
-_O, _OP, _RN, _RP = r"\mathbb{O}", r"\mathbb{O}'", r"\mathbb{R}^N", r"\mathbb{R}^P"
+_O, _OP, _RN, _RP = r"\mathrm{𝕆}", r"\mathrm{𝕆}'", r"\mathrm{ℝ}^N", r"\mathrm{ℝ}^P"
 
 Point = tuple[float, float]
 
@@ -26,8 +26,8 @@ def diagram(number: int) -> None:
 
 
 def _text(ax: Axes, x: float, y: float, text: str, size: float = 11, **style: Any) -> None:
-    size += 3 if text.startswith("$") and text.endswith("$") and "\n" not in text else 0
-    ax.text(x, y, text, ha="center", va="center", fontsize=size, math_fontfamily="stix", **style)
+    size += 1 if text.startswith("$") and text.endswith("$") and "\n" not in text else 0
+    ax.text(x, y, text, ha="center", va="center", fontsize=size, **style)
 
 
 def _box(ax: Axes, x: float, y: float, w: float, h: float, colour: str, text: str = "") -> None:
@@ -58,8 +58,8 @@ def _hierarchy(ax: Axes) -> None:
 
 def _mappings(ax: Axes) -> None:
     sides = [
-        (3.4, _RN, _RP, _O, r"\mathbb{T}", r"q' \mapsto X q'^{\,T}", _ORANGE, "observations"),
-        (10.6, _RP, _RN, _OP, r"\mathbb{T}'", r"q \mapsto X^T q", _BLUE, "observables"),
+        (3.4, _RN, _RP, _O, r"\mathrm{𝕋}", r"q' \mapsto X q'^{\,T}", _ORANGE, "observations"),
+        (10.6, _RP, _RN, _OP, r"\mathrm{𝕋}'", r"q \mapsto X^T q", _BLUE, "observables"),
     ]
     for x, source, target, space, name, rule, colour, noun in sides:
         _box(ax, x, 5.6, 6, 1.3, _GREY, f"${source}$: all {noun}")
@@ -79,17 +79,17 @@ def _projection(ax: Axes) -> None:
         _text(ax, 7, y + 1.05, title, weight="bold")
         for k, (stop, colour) in enumerate(zip(stops, [_GREY, _BLUE, _BLUE, _ORANGE])):
             _box(ax, 1.3 + 3.8 * k, y, 1.8, 1, colour, f"${stop}$")
-        for k, name in enumerate([r"$\mathbb{T}'$", "$G^+$", r"$\mathbb{T}$"]):
+        for k, name in enumerate([r"$\mathrm{𝕋}'$", "$G^+$", r"$\mathrm{𝕋}$"]):
             _arrow(ax, (2.2 + 3.8 * k, y), (4.2 + 3.8 * k, y))
             _text(ax, 3.2 + 3.8 * k, y + 0.4, name, 12)
         _arrow(ax, (1.3, y - 0.5), (12.7, y - 0.5), bend=0.14)
-        _text(ax, 7, y - 0.95, r"$\mathbb{P}'$", 12)
+        _text(ax, 7, y - 0.95, r"$\mathrm{ℙ}'$", 12)
 
 
 def _decomposition(ax: Axes) -> None:
     sides = [
-        (3.4, r"$P \leq N$: observations", _RN, _OP, r"\mathbb{P}", "N", _BLUE),
-        (10.6, r"$P \geq N$: observables", _RP, _O, r"\mathbb{P}'", "P", _ORANGE),
+        (3.4, r"$P \leq N$: observations", _RN, _OP, r"\mathrm{ℙ}", "N", _BLUE),
+        (10.6, r"$P \geq N$: observables", _RP, _O, r"\mathrm{ℙ}'", "P", _ORANGE),
     ]
     for x, title, ambient, space, name, size, colour in sides:
         _text(ax, x, 5.6, title, weight="bold")

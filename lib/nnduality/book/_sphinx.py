@@ -146,6 +146,8 @@ def _drop_thebe(app: Sphinx, page: str, template: str, context: Any, doctree: An
 def setup(app: Sphinx) -> dict[str, Any]:
     app.add_directive("gallery", _Gallery)
     app.add_directive("reuse", _Reuse)
+    # Captions carry the paper's numbers. Jupyter Book turns numfig on whatever the settings say.
+    app.connect("builder-inited", lambda app: setattr(app.config, "numfig", False))
     app.connect("doctree-read", _collect, priority=900)  # after Sphinx has found the images
     app.connect("doctree-resolved", _resolve)
     app.connect("env-purge-doc", lambda app, env, page: _pages(env).pop(page, None))

@@ -10,6 +10,9 @@ from nnduality.book._claims import CLAIMS, VERDICTS, Claim, Evidence, Finding, m
 from nnduality.book._display import Markup, table_html
 
 _KINDS = dict(zip(VERDICTS, ["holds", "corrected", "fails", "untestable"]))
+_PLURALS = dict(
+    zip(VERDICTS, ["claims hold", "hold with a correction", "do not hold", VERDICTS[3]])
+)
 _MARKS = dict(zip(VERDICTS, "✓≈✗?"))
 
 
@@ -18,8 +21,9 @@ def _badge(verdict: str, short: bool = False) -> Markup:
     return Markup(f'<b class="verdict {_KINDS[verdict]}" title="{verdict}">{text}</b>')
 
 
-def _criterion(claim: Claim) -> str:
-    correction = f" <i>Correction:</i> {escape(claim.correction)}" if claim.correction else ""
+def _criterion(claim: Claim, finding: Finding) -> str:
+    needed = claim.correction and not finding.as_stated
+    correction = f" <i>Correction:</i> {escape(claim.correction)}" if needed else ""
     return escape(claim.criterion) + correction
 
 
@@ -35,13 +39,12 @@ def check(*names: str) -> None:
         finding = claim.measure(mnist())
         details = f"<i>Why:</i> {escape(finding.measured)}"
         if finding.as_stated is not None:
-            details = (
-                f"<i>Test:</i> {_criterion(claim)}<br><i>Measured:</i> {escape(finding.measured)}."
-            )
+            details = f"<i>Test:</i> {_criterion(claim, finding)}<br>"
+            details += f"<i>Measured:</i> {escape(finding.measured)}."
         cards.append(
             f'<div class="claim {_KINDS[finding.verdict]}" id="claim-{name}">'
             f"<p>{_badge(finding.verdict)} {escape(claim.statement)} "
-            f"<small>({escape(claim.where)})</small></p><p>{details}</p></div>"
+            f"<small>[{escape(claim.where)}]</small></p><p>{details}</p></div>"
         )
     display(HTML("\n".join(cards)))
 
@@ -55,7 +58,7 @@ def measure_all(data: Evidence, empirical_only: bool = False) -> dict[str, Findi
 def show_tally(findings: Mapping[str, Finding]) -> None:
     counts = Counter(finding.verdict for finding in findings.values())
     tiles = "".join(
-        f'<div class="{_KINDS[verdict]}"><b>{counts[verdict]}</b> {verdict}</div>'
+        f'<div class="{_KINDS[verdict]}"><b>{counts[verdict]}</b> {_PLURALS[verdict]}</div>'
         for verdict in VERDICTS
     )
     display(HTML(f'<div class="tally" id="tally">{tiles}</div>'))
@@ -67,10 +70,13 @@ def show_scorecard(findings: Mapping[str, Finding], chapters: str) -> None:
     for name, finding in findings.items():
         claim = CLAIMS[name]
         if claim.chapter.split("-")[0] in chapters.split():
-            said = Markup(f"{escape(claim.statement)} ({_link(claim, claim.where)})")
-            rows.append(
-                (said, Markup(_criterion(claim)), finding.measured, _badge(finding.verdict))
-            )
+            said = Markup(f"{escape(claim.statement)} [{_link(claim, claim.where)}]")
+            rows.append((
+                said,
+                Markup(_criterion(claim, finding)),
+                finding.measured,
+                _badge(finding.verdict),
+            ))
     header = ["claim, and where", "criterion", "measured", "verdict"]
     display(HTML(table_html(header, rows, "scorecard")))
 

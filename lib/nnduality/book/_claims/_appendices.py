@@ -100,7 +100,7 @@ def _(data: Evidence) -> Finding:
 @c.claim(
     "reduced-motion",
     "(C.21)",
-    "The same solution, with Ĝ in place of G, describes the reduced system.",
+    "The closed form, with Ĝ in place of G, describes the reduced system.",
     "With a pseudo-inverse for the singular √Ĝ, it matches an ODE solver to 1e-6.",
     "add the free drift t·p(0) of the dropped modes.",
 )

@@ -91,7 +91,7 @@ def _(data: Evidence) -> Finding:
 @four.claim(
     "top-near-gaussian",
     "§4.2, Figure 20",
-    "The other nine are very close to Gaussian.",
+    "Apart from the third, the top ten eigen-mappings are very close to Gaussian.",
     "Each has skewness below 1 and excess kurtosis below 1 in size.",
     empirical=True,
 )

@@ -27,7 +27,7 @@ def _(data: Evidence) -> Finding:
 @seven.claim(
     "conjugate-energy-negative",
     "(7.4), (7.10)",
-    "The conjugate energy is negative too.",
+    "The conjugate ferromagnetic energy is negative.",
     "This is so for every image, with pixels in [0, 1].",
     "subtract P′μμ² in place of (x xᵀ)², which makes it never positive, at any scale.",
 )

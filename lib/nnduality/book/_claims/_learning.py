@@ -150,7 +150,7 @@ def _(data: Evidence) -> Finding:
 @ten.claim(
     "rbm-rule",
     "(10.22)",
-    "So does its approximation, the RBM-like rule.",
+    "The RBM-like rule, which approximates the tied one, learns it too.",
     "With Ĝ = X̂ᵀX̂ and no momentum, on the same block, it ends within 0.1% of the optimal error.",
 )
 def _(data: Evidence) -> Finding:

@@ -43,7 +43,7 @@ def _(data: Evidence) -> Finding:
 @nine.claim(
     "tied-for-any-mixing",
     "(9.23)",
-    "That general solution has tied weights.",
+    "The general solution has tied weights.",
     "W⁽²⁾ = W⁽¹⁾ᵀ for a non-orthogonal Ŝ.",
     "only for an orthogonal Ŝ, as §9.2 itself says.",
 )
