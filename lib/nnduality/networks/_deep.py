@@ -176,9 +176,8 @@ class Classifier(ClassifierMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any) -> Self:
         """Train from a fresh start."""
-        self.__dict__.pop(
-            "history_", None
-        )  # a fit that fails must not leave the old one half alive
+        # A fit that fails must not leave the old one half alive.
+        self.__dict__.pop("history_", None)
         X, y = validate_data(self, X, y, dtype=_FLOATS)
         check_classification_targets(y)
         self.classes_, targets = np.unique(y, return_inverse=True)
