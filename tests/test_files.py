@@ -144,6 +144,7 @@ def test_a_table_with_no_header_keeps_its_first_row(tmp_path, rng):
         ("Title\na,b\n5,6\n", "skiprows=", {"skiprows": 1}, [[5, 6]]),
         ("a,b\nm,kg\n5,6\n7,8\n", "'m'.*skiprows=", {"skiprows": [1]}, [[5, 6], [7, 8]]),
         ("n,a,b\nx,5,6\nTotal,5,6\n", "nrows=1", {"nrows": 1}, [[5, 6]]),
+        (",\n5,6\n7,8\n", "empty row.*skiprows=", {"skiprows": 1}, [[5, 6], [7, 8]]),
         ("a,b\nx,5,6\n", "sep=", {"index_col": 0}, [[5, 6]]),
     ],
 )
@@ -166,3 +167,31 @@ def test_a_typing_error_does_not_turn_a_column_into_names(written):
 def test_files_with_no_matrix(written, content, message):
     with pytest.raises(ValueError, match=message):
         load_matrix(written(content))
+
+
+@pytest.mark.parametrize("header", [False, True])
+@pytest.mark.parametrize("index", [False, True])
+def test_a_spreadsheet_keeps_every_row_and_column(tmp_path, rng, header, index):
+    frame = pd.DataFrame(rng.normal(size=(4, 3)), index=list("wxyz"), columns=list("abc"))
+    frame.to_excel(tmp_path / "sheet.xlsx", header=header, index=index, startcol=1)
+    if index and not header:
+        with pytest.raises(ValueError, match="header=None"):
+            load_matrix(tmp_path / "sheet.xlsx")
+        return
+    table = load_matrix(tmp_path / "sheet.xlsx")
+    np.testing.assert_allclose(table, frame, rtol=1e-14)  # Excel keeps 15 or 16 digits
+    assert (list(table.columns) == list("abc")) == header
+    assert (list(table.index) == list("wxyz")) == index
+
+
+def test_a_workbook_of_several_sheets_needs_a_choice(tmp_path):
+    path = tmp_path / "book.xlsx"
+    with pd.ExcelWriter(path) as writer:
+        for name, value in [("first", 5), ("second", 7)]:
+            pd.DataFrame({"a": [value]}).to_excel(writer, sheet_name=name, index=False)
+    with pytest.raises(ValueError, match="'first', 'second'.*sheet_name="):
+        load_matrix(path)
+    assert_array_equal(load_matrix(path, sheet_name="second"), [[7]])
+    path.write_bytes(path.read_bytes()[:200])
+    with pytest.raises(ValueError, match="could not be read"):
+        load_matrix(path)

@@ -15,7 +15,7 @@ def load_matrix(path: str | os.PathLike[str], **options: Any) -> Any:
 
     IDX files (raw or gzipped) and ``.npy`` files (memory-mapped) give an array, in which a
     stack of images becomes one row per image. Anything else is a table, which pandas reads into
-    a DataFrame: delimited text (raw or gzipped), or Parquet or Excel if pandas has an engine.
+    a DataFrame: delimited text (raw or gzipped), an Excel sheet, or Parquet if pyarrow is there.
 
     Parameters
     ----------
@@ -23,7 +23,7 @@ def load_matrix(path: str | os.PathLike[str], **options: Any) -> Any:
         The file.
     **options
         Passed to pandas, to override what is guessed: ``sep``, ``header``, ``index_col``,
-        ``decimal``, ``thousands``, ``encoding``, ``skiprows``, ``usecols`` and so on.
+        ``decimal``, ``thousands``, ``encoding``, ``skiprows``, ``sheet_name`` and so on.
     """
     path = Path(path).expanduser()
     try:

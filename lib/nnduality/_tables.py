@@ -6,6 +6,7 @@ import re
 import warnings
 from pathlib import Path
 from typing import Any
+from zipfile import BadZipFile
 
 import numpy as np
 import pandas as pd
@@ -21,7 +22,7 @@ def read_table(path: Path, head: bytes, options: dict[str, Any]) -> pd.DataFrame
     if head.startswith(b"PAR1"):
         return pd.read_parquet(path, **options)
     if path.suffix.lower() in (".xlsx", ".xls", ".ods"):
-        return pd.read_excel(path, **options)
+        return _read_sheet(path, options)
     if "delimiter" in options:
         options = {"sep" if name == "delimiter" else name: v for name, v in options.items()}
     chosen = {"encoding": _encoding(head)} | options
@@ -34,16 +35,36 @@ def read_table(path: Path, head: bytes, options: dict[str, Any]) -> pd.DataFrame
         )
     with path.open("rb") as file:
         chosen.setdefault("compression", "gzip" if file.read(2) == b"\x1f\x8b" else None)
+    return _tidy(_parse(path, text, chosen, path), path, options)
+
+
+def _read_sheet(path: Path, options: dict[str, Any]) -> pd.DataFrame:
+    """Read a spreadsheet by way of text, so that its layout meets the same checks."""
+    chosen = {"sep": ","} | options
+    try:
+        found = pd.read_excel(path, chosen.pop("sheet_name", None), header=None, dtype=object)
+    except (ValueError, BadZipFile) as error:
+        raise ValueError(f"{path} could not be read: {error}. Try exporting it as CSV.") from error
+    sheets = found if isinstance(found, dict) else {"": found}
+    names = [name for name, sheet in sheets.items() if not sheet.empty]
+    if not names:
+        raise ValueError(f"{path} is empty.")
+    if len(names) > 1:
+        raise ValueError(f"{path} has the sheets {names}. Choose one with sheet_name=.")
+    text = sheets[names[0]].dropna(axis=1, how="all").to_csv(header=False, index=False)
+    return _tidy(_parse(io.StringIO(text), text, chosen, path), path, options)
+
+
+def _parse(source: Any, text: str, chosen: dict[str, Any], path: Path) -> pd.DataFrame:
     chosen = _layout(text, chosen, path) | chosen
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("error", pd.errors.ParserWarning)  # it warns as it drops data
-            table = pd.read_csv(path, low_memory=False, **chosen)
+            return pd.read_csv(source, low_memory=False, **chosen)
     except (ValueError, EOFError, pd.errors.ParserWarning) as error:
         raise ValueError(
             f"{path} could not be read as a table: {str(error).strip()}. {_ADVICE}"
         ) from error
-    return _tidy(table, path, options)
 
 
 def _encoding(head: bytes) -> str:
@@ -75,6 +96,8 @@ def _layout(text: str, given: dict[str, Any], path: Path) -> dict[str, Any]:
     layout: dict[str, Any] = {"sep": sep, "index_col": False, "skipinitialspace": sep != "\t"}
     if "header" in given or "names" in given:
         return layout
+    if not any(first):
+        raise ValueError(f"{path} starts with an empty row. Pass over it with skiprows=.")
     numeric = [bool(_NUMBER.fullmatch(cell)) for cell in first if cell]
     counting = [cell for cell in first if cell] == [str(i) for i in range(len(numeric))]
     if first[0] == "" and len(first) > 1 and (counting or not any(numeric)):
