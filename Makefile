@@ -20,8 +20,8 @@ lint: $(READY)
 refresh: $(READY)  ## rewrite the notebooks' stored outputs
 	$(BIN)/python -m nnduality.book._refresh $(NOTEBOOKS)
 
-lab: $(READY)
-	$(BIN)/jupyter lab chapters
+lab: $(READY)  ## ARGS go to JupyterLab
+	$(BIN)/jupyter lab chapters $(ARGS)
 
 browser: $(READY) | _build/html  ## check the built pages in the Chromium on PATH
 	$(BIN)/pytest -m browser

@@ -13,7 +13,7 @@ from nnduality.book._style import png
 
 _TURN = (
     "const knob = this.closest('.knob'), frames = knob.querySelectorAll('img');"
-    "frames.forEach((frame, i) => { frame.hidden = i != this.value; });"
+    "frames.forEach((frame, i) => { frame.style.display = i == this.value ? '' : 'none'; });"
     "const text = frames[this.value].dataset.value;"
     "knob.querySelector('output').value = text; this.setAttribute('aria-valuetext', text);"
 )
@@ -30,9 +30,11 @@ def knob(
         plt.close(figure)
         texts.append(f"{value:,}" if isinstance(value, int) else f"{value:,.10g}")
         described = escape(f"{alt} Shown for {name} = {texts[-1]}.")
+        # JupyterLab strips `hidden` from a notebook that has not been run, but keeps a style.
+        hide = "" if k == start else ' style="display: none"'
         frames.append(
             f'<img src="data:image/png;base64,{data}" data-value="{texts[-1]}" width="100%" '
-            f'alt="{described}"{"" if k == start else " hidden"}>'
+            f'alt="{described}"{hide}>'
         )
     slider = (
         f'<input type="range" min="0" max="{len(frames) - 1}" value="{start}" autocomplete="off" '
