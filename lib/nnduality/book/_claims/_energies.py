@@ -62,14 +62,13 @@ def _(data: Evidence) -> Finding:
     "footnote 9",
     "Hopfield's self-interaction makes no material difference to the energy.",
     "It changes no image's energy by over 5%.",
-    "this is true of the median image.",
     empirical=True,
 )
 def _(data: Evidence) -> Finding:
     energies, squares = data.ts.energies(), np.square(data.X)
     change = abs((squares @ squares.sum(axis=0) - squares.sum(axis=1) ** 2) / (2 * energies))
     worst, usual = change.max(), np.median(change)
-    return Finding(f"at most {worst:.1%}, median {usual:.1%}", worst < 0.05, usual < 0.05)
+    return Finding(f"at most {worst:.1%}, median {usual:.1%}", worst < 0.05)
 
 
 @seven.claim(
