@@ -4,7 +4,7 @@ import numpy as np
 from scipy.stats import norm
 
 from nnduality.book._claims._evidence import Evidence, pearson
-from nnduality.book._claims._record import Chapter, Finding, repair
+from nnduality.book._claims._record import EXACT, Chapter, Finding, repair
 from nnduality.book._display import gap
 
 seven = Chapter("07-energies")
@@ -32,9 +32,10 @@ def _(data: Evidence) -> Finding:
     "subtract P′μμ² in place of (x xᵀ)², which makes it never positive, at any scale.",
 )
 def _(data: Evidence) -> Finding:
-    printed, leverage = data.ts.energies("conjugate"), data.ts.projection_diagonal()
+    # From V, since projection_diagonal caps its result at 1 and so could never fail this.
+    printed, leverage = data.ts.energies("conjugate"), np.square(data.V).sum(axis=1)
     measured = f"negative for {(printed < 0).sum():,} of {len(printed):,}"
-    return Finding(measured, (printed < 0).all(), (leverage >= leverage**2).all())
+    return Finding(measured, (printed < 0).all(), (leverage**2 - leverage).max() <= EXACT)
 
 
 @seven.claim(
