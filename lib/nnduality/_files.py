@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from nnduality._checks import Array
 from nnduality._idx import is_idx, open_maybe_gzipped, read_idx
 
 
@@ -41,7 +42,11 @@ def load_matrix(path: str | os.PathLike[str], **options: Any) -> Any:
         return read_table(path, head, options)
     if options:
         raise TypeError(f"{path} is not a table, so {', '.join(options)} does not apply to it.")
-    array = read_idx(path) if is_idx(head) else _read_npy(path)
+    return as_rows(read_idx(path) if is_idx(head) else _read_npy(path))
+
+
+def as_rows(array: Array) -> Array:
+    """Give each image of a stack one row. Any other array is returned as it is."""
     return array.reshape(len(array), -1) if array.ndim > 2 and array.size else array
 
 

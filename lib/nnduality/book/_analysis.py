@@ -13,6 +13,7 @@ from matplotlib.ticker import MaxNLocator
 
 from nnduality import TrainingSet, load_matrix
 from nnduality._checks import Array, count
+from nnduality._files import as_rows
 from nnduality._matrix import as_matrix
 from nnduality.book._columns import redundant_columns
 from nnduality.book._display import table
@@ -37,8 +38,7 @@ def _figure(draw: Callable[[Any], None]) -> Callable[[Any], None]:
 def _resolve(data: Any) -> Any:
     if isinstance(data, str | os.PathLike):
         return load_matrix(data)
-    is_stack = isinstance(data, np.ndarray) and data.ndim > 2 and data.size
-    return data.reshape(len(data), -1) if is_stack else data
+    return as_rows(data) if isinstance(data, np.ndarray) else data
 
 
 def _names(names: Any, index: Iterable[int]) -> list[str]:

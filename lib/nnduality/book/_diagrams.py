@@ -145,11 +145,6 @@ def _shallow_dual(ax: Axes) -> None:
     _network(ax, [6, 3, 6], names, weights, _BLUE)
 
 
-def _feed_back(ax: Axes, xs: Any, text: str) -> None:
-    _arrow(ax, (xs[-1], 5.6), (xs[0], 5.6), bend=0.2)
-    _text(ax, 7, 7.15, text)
-
-
 def _boltzmann(ax: Axes) -> None:
     names = [
         "visible $X$",
@@ -157,7 +152,8 @@ def _boltzmann(ax: Axes) -> None:
         "visible\n$\\hat{X} \\sim \\varphi(Y W^T\\! + a)$",
     ]
     xs = _network(ax, [6, 3, 6], names, ["$W$, then sample", "tied $W^T$, then sample"], _ORANGE)
-    _feed_back(ax, xs, "Gibbs sampling: the output becomes the next input")
+    _arrow(ax, (xs[-1], 5.6), (xs[0], 5.6), bend=0.2)
+    _text(ax, 7, 7.15, "Gibbs sampling: the output becomes the next input")
 
 
 def _in_time(ax: Axes) -> None:

@@ -41,9 +41,9 @@ def show_images(
     return drawn
 
 
-def shrink(matrix: Array, size: int = _SCREEN) -> Array:
+def _shrink(matrix: Array) -> Array:
     """Keep every k-th row and column. This keeps the diagonal, and each cell is a true entry."""
-    step = math.ceil(len(matrix) / size)
+    step = math.ceil(len(matrix) / _SCREEN)
     return matrix[::step, ::step]
 
 
@@ -61,7 +61,7 @@ def show_matrix(
 
     ``axis`` names what the rows and columns count, and ``limit`` is where the colours saturate.
     """
-    shown, edge = shrink(matrix) if len(matrix) > 1000 else matrix, len(matrix) + 0.5
+    shown, edge = _shrink(matrix) if len(matrix) > 1000 else matrix, len(matrix) + 0.5
     top = float(abs(shown).max()) if limit is None else limit
     drawn = ax.imshow(
         shown,

@@ -36,9 +36,14 @@ class Layer:
 
 
 def build(
-    sizes: list[int], activations: list[str], tied: bool, rng: np.random.RandomState, dtype: Any
+    model: Any, X: Array, outputs: int, last: str, rng: np.random.RandomState, tied: bool = False
 ) -> tuple[list[Layer], list[Array]]:
-    """Make a chain of layers. If ``tied``, its second half mirrors the weights of the first."""
+    """Make the core of Figure 30 for ``model``, up to ``outputs`` units activated by ``last``.
+
+    If ``tied``, its second half mirrors the weights of the first.
+    """
+    sizes = [X.shape[1], *model.hidden, model.n_components, *model.hidden[::-1], outputs]
+    activations = [model.activation] * (len(sizes) - 2) + [last]
     for name in activations:
         if name not in ACTIVATIONS:
             raise ValueError(f"An activation must be one of {list(ACTIVATIONS)}, got {name!r}.")
@@ -48,9 +53,9 @@ def build(
     for depth, (shape, name) in enumerate(zip(pairwise(sizes), activations)):
         mirrored = tied and 2 * depth >= len(activations)
         if not mirrored:
-            parameters.append(rng.normal(scale=np.sqrt(2 / sum(shape)), size=shape).astype(dtype))
+            parameters.append(rng.normal(scale=np.sqrt(2 / sum(shape)), size=shape).astype(X.dtype))
         weight = layers[len(activations) - 1 - depth].weight if mirrored else len(parameters) - 1
-        parameters.append(np.zeros(shape[1], dtype))
+        parameters.append(np.zeros(shape[1], X.dtype))
         layers.append(Layer(weight, len(parameters) - 1, name, mirrored))
     return layers, parameters
 

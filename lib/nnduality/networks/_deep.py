@@ -94,9 +94,7 @@ class Autoencoder(Coder):
             raise ValueError("contraction is for the shallow auto-encoder only. Set hidden=().")
         X = dense(self._observations(X, fitting=True, dtype=_FLOATS))
         rng = check_random_state(self.random_state)
-        sizes = [X.shape[1], *self.hidden, self.n_components, *self.hidden[::-1], X.shape[1]]
-        activations = [self.activation] * (len(sizes) - 2) + [self.output]
-        self._layers, self.parameters_ = build(sizes, activations, self.tied, rng, X.dtype)
+        self._layers, self.parameters_ = build(self, X, X.shape[1], self.output, rng, self.tied)
         # Start from the mean, or the hidden units saturate in the rush to supply it.
         mean = X.mean(axis=0)
         squashed = self.output == "logistic"
@@ -182,15 +180,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
         check_classification_targets(y)
         self.classes_, targets = np.unique(y, return_inverse=True)
         rng = check_random_state(self.random_state)
-        sizes = [
-            X.shape[1],
-            *self.hidden,
-            self.n_components,
-            *self.hidden[::-1],
-            len(self.classes_),
-        ]
-        activations = [self.activation] * (len(sizes) - 2) + ["identity"]
-        self._layers, self.parameters_ = build(sizes, activations, False, rng, X.dtype)
+        self._layers, self.parameters_ = build(self, X, len(self.classes_), "identity", rng)
         losses = train(self, lambda rows: self._objective(X[rows], targets[rows]), len(X), rng)
         self.history_ = {"loss": losses}
         return self

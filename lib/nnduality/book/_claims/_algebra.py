@@ -276,7 +276,7 @@ def _(data: Evidence) -> Finding:
     empirical=True,
 )
 def _(data: Evidence) -> Finding:
-    cut = data.cut(data.ts)
+    cut = data.cut()
     lengths = np.square(data.V[:, : cut.rank] / cut.singular_values).sum(axis=1)
     r = pearson(cut.projection_diagonal(), lengths)
     return Finding(f"r = {r:.3f}", r > 0.8)
@@ -290,7 +290,7 @@ def _(data: Evidence) -> Finding:
     empirical=True,
 )
 def _(data: Evidence) -> Finding:
-    r = pearson(data.cut(data.ts).projection_diagonal(), np.square(data.X).sum(axis=1))
+    r = pearson(data.cut().projection_diagonal(), np.square(data.X).sum(axis=1))
     return Finding(f"r = {r:.3f}", abs(r) < 0.3)
 
 

@@ -50,8 +50,8 @@ class Evidence:
         """All the images, unscaled, for quantities that do not depend on scale."""
         return TrainingSet(self.images, center=self.center)
 
-    def cut(self, ts: TrainingSet, n: int | None = None) -> TrainingSet:
-        return ts.truncate(min(ts.rank, self.scaled(n or self.cut_at)))
+    def cut(self, n: int | None = None) -> TrainingSet:
+        return self.ts.truncate(min(self.ts.rank, self.scaled(n or self.cut_at)))
 
     def with_cut(self, n: int) -> "Evidence":
         """The same data and decompositions, with the paper's cut at 600 moved to ``n``."""

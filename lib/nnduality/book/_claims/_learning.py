@@ -36,8 +36,8 @@ def _excess(X: Array, encoder: Array, decoder: Array) -> float:
     return error(X, encoder, decoder) / floor(X, encoder.shape[1]) - 1
 
 
-def _reaches_the_floor(X: Array, tied: bool, rule: str = "gradient") -> float:
-    net = LinearAutoencoder(3, tied, rule=rule, momentum=0, max_iter=50_000).fit(X)
+def _reaches_the_floor(X: Array, rule: str = "gradient") -> float:
+    net = LinearAutoencoder(3, tied=True, rule=rule, momentum=0, max_iter=50_000).fit(X)
     return _excess(X, net.encoder_, net.decoder_)
 
 
@@ -144,7 +144,7 @@ def _(data: Evidence) -> Finding:
     "With no momentum, on a 60 × 12 block, it ends within 0.1% of the optimal error.",
 )
 def _(data: Evidence) -> Finding:
-    return identity(_reaches_the_floor(data.small, True), tolerance=1e-3)
+    return identity(_reaches_the_floor(data.small), tolerance=1e-3)
 
 
 @ten.claim(
@@ -154,7 +154,7 @@ def _(data: Evidence) -> Finding:
     "With Ĝ = X̂ᵀX̂ and no momentum, on the same block, it ends within 0.1% of the optimal error.",
 )
 def _(data: Evidence) -> Finding:
-    return identity(_reaches_the_floor(data.small, True, "rbm"), tolerance=1e-3)
+    return identity(_reaches_the_floor(data.small, "rbm"), tolerance=1e-3)
 
 
 def _run(X: Array, change: Callable[[Array], Array]) -> float:
@@ -173,9 +173,7 @@ def _run(X: Array, change: Callable[[Array], Array]) -> float:
 )
 def _(data: Evidence) -> Finding:
     X, G = data.small, data.small.T @ data.small
-    return repair(
-        _run(X, lambda W: (G @ W @ W.T - G) @ W), _reaches_the_floor(X, True, "rbm"), 1e-3
-    )
+    return repair(_run(X, lambda W: (G @ W @ W.T - G) @ W), _reaches_the_floor(X, "rbm"), 1e-3)
 
 
 @ten.claim(

@@ -25,7 +25,7 @@ def floor(X: Array, n: int) -> float:
 
 
 def _retained(data: Evidence, n: int) -> Array:
-    return data.cut(data.ts, n).dual.projection_diagonal()
+    return data.cut(n).dual.projection_diagonal()
 
 
 @nine.claim(
